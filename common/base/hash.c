@@ -1,0 +1,175 @@
+#include <sys/auxv.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <pi/hash.h>
+
+/* Both tables probe linearly and are at most half full. */
+enum { FIRST_SIZE = 16 };
+
+struct dict_slot {
+	uint32_t hash;
+	uint32_t entry; /* counted from 1; 0 in a free slot */
+};
+
+/* Targets choose our keys, so they must not be able to choose collisions. */
+static uint64_t seed;
+
+__attribute__((constructor)) static void choose_seed(void)
+{
+	seed = XXH3_64bits((const void *)getauxval(AT_RANDOM), 16);
+}
+
+uint64_t hash_bytes(struct str bytes)
+{
+	return XXH3_64bits_withSeed(bytes.ptr, bytes.len, seed);
+}
+
+static struct dict_slot *dict_probe(const struct dict *dict, struct str key, uint32_t hash)
+{
+	for (size_t i = hash;; i++) {
+		struct dict_slot *slot = &dict->slots[i & dict->mask];
+
+		if (!slot->entry ||
+		    (slot->hash == hash && str_equal(dict->entries.at[slot->entry - 1].key, key)))
+			return slot;
+	}
+}
+
+static void dict_grow(struct dict *dict)
+{
+	size_t old_size = dict->slots ? dict->mask + 1 : 0;
+	size_t size = old_size ? old_size * 2 : FIRST_SIZE;
+	struct dict_slot *slots = mem_zarray(size, sizeof(*slots));
+
+	for (size_t from = 0; from < old_size; from++) {
+		size_t to = dict->slots[from].hash;
+
+		if (!dict->slots[from].entry)
+			continue;
+		while (slots[to & (size - 1)].entry)
+			to++;
+		slots[to & (size - 1)] = dict->slots[from];
+	}
+	free(dict->slots);
+	dict->slots = slots;
+	dict->mask = size - 1;
+}
+
+struct dict_entry *dict_enter(struct dict *dict, struct str key)
+{
+	uint32_t hash = (uint32_t)hash_bytes(key);
+	struct dict_slot *slot;
+
+	if (!dict->slots || dict->entries.len * 2 > dict->mask)
+		dict_grow(dict);
+	slot = dict_probe(dict, key, hash);
+	if (!slot->entry) {
+		vec_push(&dict->entries, (struct dict_entry){ .key = { str_dup(key), key.len } });
+		*slot = (struct dict_slot){ hash, (uint32_t)dict->entries.len };
+	}
+	return &dict->entries.at[slot->entry - 1];
+}
+
+void *dict_get(const struct dict *dict, struct str key)
+{
+	uint32_t entry = dict->slots ? dict_probe(dict, key, (uint32_t)hash_bytes(key))->entry : 0;
+
+	return entry ? dict->entries.at[entry - 1].value : NULL;
+}
+
+void dict_clear(struct dict *dict, void (*release)(void *))
+{
+	vec_foreach(entry, &dict->entries) {
+		if (release && entry->value)
+			release(entry->value);
+		free((void *)entry->key.ptr);
+	}
+	free(dict->entries.at);
+	free(dict->slots);
+	*dict = (struct dict){ 0 };
+}
+
+static size_t idmap_home(const struct idmap *map, uint64_t key)
+{
+	return XXH3_64bits_withSeed(&key, sizeof(key), seed) & (map->cap - 1);
+}
+
+static struct idmap_slot *idmap_probe(const struct idmap *map, uint64_t key)
+{
+	size_t i = idmap_home(map, key);
+
+	while (map->slots[i].value && map->slots[i].key != key)
+		i = (i + 1) & (map->cap - 1);
+	return &map->slots[i];
+}
+
+static void idmap_grow(struct idmap *map)
+{
+	struct idmap old = *map;
+
+	map->cap = old.cap ? old.cap * 2 : FIRST_SIZE;
+	map->slots = mem_zarray(map->cap, sizeof(*map->slots));
+	idmap_foreach(slot, &old)
+		*idmap_probe(map, slot->key) = *slot;
+	free(old.slots);
+}
+
+void *idmap_get(const struct idmap *map, uint64_t key)
+{
+	return map->len ? idmap_probe(map, key)->value : NULL;
+}
+
+void *idmap_put(struct idmap *map, uint64_t key, void *value)
+{
+	struct idmap_slot *slot;
+	void *old;
+
+	if (map->len * 2 >= map->cap)
+		idmap_grow(map);
+	slot = idmap_probe(map, key);
+	old = slot->value;
+	map->len += !old;
+	*slot = (struct idmap_slot){ key, value };
+	return old;
+}
+
+void *idmap_remove(struct idmap *map, uint64_t key)
+{
+	struct idmap_slot *slot = map->len ? idmap_probe(map, key) : NULL;
+	size_t mask = map->cap - 1, hole;
+	void *old;
+
+	if (!slot || !slot->value)
+		return NULL;
+	old = slot->value;
+	hole = slot - map->slots;
+	/* Move up each later key whose probe would otherwise stop at the hole. */
+	for (size_t i = (hole + 1) & mask; map->slots[i].value; i = (i + 1) & mask) {
+		if (((i - idmap_home(map, map->slots[i].key)) & mask) >= ((i - hole) & mask)) {
+			map->slots[hole] = map->slots[i];
+			hole = i;
+		}
+	}
+	map->slots[hole].value = NULL;
+	map->len--;
+	return old;
+}
+
+void idmap_clear(struct idmap *map, void (*release)(void *))
+{
+	if (release)
+		idmap_foreach(slot, map)
+			release(slot->value);
+	free(map->slots);
+	*map = (struct idmap){ 0 };
+}
+
+struct idmap_slot *idmap_next(const struct idmap *map, struct idmap_slot *slot)
+{
+	for (size_t i = slot ? slot - map->slots + 1 : 0; i < map->cap; i++)
+		if (map->slots[i].value)
+			return &map->slots[i];
+	return NULL;
+}

@@ -1,0 +1,127 @@
+#include <pi/escape.h>
+#include <pi/location.h>
+#include <pi/number.h>
+
+bool build_id_equal(const struct build_id *a, const struct build_id *b)
+{
+	return a->len == b->len && !memcmp(a->bytes, b->bytes, a->len);
+}
+
+bool build_id_parse(struct str hex, struct build_id *id)
+{
+	if (hex.len % 2 || hex.len / 2 > BUILD_ID_MAX)
+		return false;
+	for (id->len = 0; hex.len; hex = str_skip(hex, 2)) {
+		int high = hex_digit(hex.ptr[0]), low = hex_digit(hex.ptr[1]);
+
+		if (high < 0 || low < 0)
+			return false;
+		id->bytes[id->len++] = (uint8_t)(high << 4 | low);
+	}
+	return true;
+}
+
+/* From the right, since a path may hold anything. The object may be empty. */
+static bool parse_frame(struct str text, struct location *location)
+{
+	size_t digits = text.len;
+	const char *at;
+
+	while (digits && hex_digit(text.ptr[digits - 1]) >= 0)
+		digits--;
+	if (digits < 3 || digits == text.len ||
+	    (text.ptr[digits - 3] != '+' && text.ptr[digits - 3] != ':') ||
+	    (text.ptr[digits - 1] | 0x20) != 'x' ||
+	    !parse_hex(str_skip(text, digits - 2), &location->value))
+		return false;
+	location->is_file_offset = text.ptr[digits - 3] == ':';
+	location->object = (struct str){ text.ptr, digits - 3 };
+	at = memrchr(text.ptr, '@', location->object.len);
+	location->path = at ? str_between(text.ptr, at) : location->object;
+	location->id = at ? str_between(at + 1, str_end(location->object)) : STR("");
+	return true;
+}
+
+bool location_parse(struct str field, struct location *location)
+{
+	return parse_frame(field, location) && location->path.len && !str_has(field, ';');
+}
+
+bool stack_next_frame(struct str *stack, struct str *text, struct location *frame)
+{
+	struct location next;
+
+	*text = str_cut(stack, ';');
+	if (!parse_frame(*text, &next) || !(next.object.len || frame->object.len)) {
+		frame->object.len = 0;
+		return false;
+	}
+	if (next.object.len)
+		*frame = next;
+	frame->value = next.value;
+	frame->is_file_offset = next.is_file_offset;
+	return true;
+}
+
+bool stack_has_form(struct str field)
+{
+	struct location frame = { 0 };
+	struct str text;
+
+	if (!str_has(field, ';'))
+		return false;
+	str_strip_prefix(&field, "[truncated];");
+	return stack_next_frame(&field, &text, &frame);
+}
+
+void location_path(const struct location *location, struct buf *path)
+{
+	struct buf scratch = { 0 };
+	struct str rest = unescape(location->path, &scratch);
+
+	path->len = 0;
+	while (rest.len) {
+		uint64_t byte;
+		bool coded = rest.len >= 3 && rest.ptr[0] == '%' &&
+			     parse_hex((struct str){ rest.ptr + 1, 2 }, &byte);
+
+		buf_add_char(path, (char)(coded ? (int)byte : rest.ptr[0]));
+		rest = str_skip(rest, coded ? 3 : 1);
+	}
+	buf_free(&scratch);
+}
+
+/* Appends @text with each byte of @reserved as %XX. */
+static void put_percent_coded(struct buf *out, struct str text, const char *reserved)
+{
+	const char *plain = text.ptr;
+
+	for (const char *at = text.ptr; at < str_end(text); at++) {
+		if ((*at != '%' && *at != ';' && *at != '@') || !strchr(reserved, *at))
+			continue;
+		put_escaped(out, str_between(plain, at));
+		buf_add_text(out, *at == '%' ? "%25" : *at == ';' ? "%3B" : "%40");
+		plain = at + 1;
+	}
+	put_escaped(out, str_between(plain, str_end(text)));
+}
+
+void put_location_object(struct buf *out, struct str path, const struct build_id *id)
+{
+	put_percent_coded(out, path, "%;@");
+	if (id->len) {
+		buf_add_char(out, '@');
+		put_hex_bytes(out, id->bytes, id->len);
+	}
+}
+
+void put_location_value(struct buf *out, uint64_t value, bool is_file_offset)
+{
+	buf_add_char(out, is_file_offset ? ':' : '+');
+	put_hex(out, value);
+}
+
+void put_frame_name(struct buf *out, struct str name)
+{
+	put_percent_coded(out, name, ";");
+}

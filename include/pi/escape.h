@@ -1,0 +1,29 @@
+/* The one reversible escape rule, by which any bytes become a field of a row. */
+#pragma once
+
+#include <pi/str.h>
+
+/* A field that is "-": unknown, not applicable or empty. */
+static inline bool field_is_unknown(struct str field)
+{
+	return field.len == 1 && field.ptr[0] == '-';
+}
+
+/* Appends @text as a whole field. Empty text appends nothing, which a writer turns into "-". */
+void put_text(struct buf *out, struct str text);
+void put_name(struct buf *out, const char *text);
+/* Appends @text as part of a field. */
+void put_escaped(struct buf *out, struct str text);
+/* Escapes only what could harm a terminal, so text that is escaped already stays as it is. */
+void put_printable(struct buf *out, struct str text);
+/* Appends NUL-separated arguments as a field that a shell would split back into them. */
+void put_arguments(struct buf *out, struct str arguments);
+
+/*
+ * The bytes that @field stands for: @field itself or, if it has escapes, the new contents of
+ * @scratch. A backslash that starts no escape stands for itself.
+ */
+struct str unescape(struct str field, struct buf *scratch);
+
+/* The length of the valid UTF-8 character that starts @text, or 0. */
+size_t utf8_length(struct str text);

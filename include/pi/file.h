@@ -1,0 +1,22 @@
+/* Small files, and files named by someone we do not trust. Failures are negative errnos. */
+#pragma once
+
+#include <stdint.h>
+
+#include <pi/str.h>
+
+/* Replaces the contents of @out with the whole file. */
+int file_read(int dir, const char *path, struct buf *out);
+/* Replaces the contents of @out with the link's target. */
+int file_read_link(int dir, const char *path, struct buf *out);
+/* Reads a file that holds one integer, as sysctl and sysfs files do. */
+int file_read_int(const char *path, int64_t *value);
+/* Reads exactly @size bytes. */
+bool file_read_at(int fd, void *to, size_t size, uint64_t offset);
+int file_write_all(int fd, struct str bytes);
+
+/*
+ * Opens a regular file for reading, and never opens a FIFO or a device: those give -EINVAL.
+ * Unless @root is AT_FDCWD, neither ".." nor a symbolic link leads out of that directory.
+ */
+int file_open_regular(int root, const char *path);

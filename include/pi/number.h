@@ -1,0 +1,46 @@
+/* Numbers to and from text, exactly, with no locale and no printf. */
+#pragma once
+
+#include <stdint.h>
+
+#include <pi/str.h>
+
+#define NS_PER_US 1000LL
+#define NS_PER_MS 1000000LL
+#define NS_PER_SECOND 1000000000LL
+
+/* A number in billionths: it holds any 64-bit integer, and any time, without rounding. */
+__extension__ typedef __int128 decimal;
+#define DECIMAL_ONE ((decimal)NS_PER_SECOND)
+
+enum units {
+	UNITS_COUNT,   /* k M G T, by 1000 */
+	UNITS_BYTES,   /* K M G T, by 1024, with B or iB if liked */
+	UNITS_SECONDS, /* ns us ms s m h d */
+};
+
+void put_uint(struct buf *out, uint64_t value);
+void put_int(struct buf *out, int64_t value);
+/* With "0x". */
+void put_hex(struct buf *out, uint64_t value);
+/* Two digits a byte. */
+void put_hex_bytes(struct buf *out, const uint8_t *bytes, size_t count);
+/* Cut, not rounded, to @places of at most 9. */
+void put_decimal(struct buf *out, decimal value, unsigned int places);
+/* With as many places as it needs. */
+void put_decimal_exact(struct buf *out, decimal value);
+/* Seconds with six decimals. */
+void put_seconds(struct buf *out, int64_t nanoseconds);
+
+/* Each parser takes the whole of @text or fails; overflow is a failure. */
+bool parse_uint(struct str text, uint64_t *value);
+bool parse_int(struct str text, int64_t *value);
+/* With or without "0x". */
+bool parse_hex(struct str text, uint64_t *value);
+/* Hexadecimal after "0x", else decimal. */
+bool parse_uint_or_hex(struct str text, uint64_t *value);
+bool parse_decimal(struct str text, decimal *value);
+/* A decimal with an optional unit, such as 1.5G or 20ms. */
+bool parse_quantity(struct str text, enum units units, decimal *value);
+/* The value of a hexadecimal digit, or -1. */
+int hex_digit(char c);
