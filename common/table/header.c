@@ -1,0 +1,130 @@
+#include <ctype.h>
+
+#include "header.h"
+
+/* Ours are lower-case words; ps adds the likes of %CPU, TIME+ and NI/PRI. */
+static bool is_name(struct str text)
+{
+	if (!text.len || text.len > 64 ||
+	    !(isalpha((uint8_t)text.ptr[0]) || strchr("_%", text.ptr[0])))
+		return false;
+	for (size_t i = 0; i < text.len; i++)
+		if (!isalnum((uint8_t)text.ptr[i]) && !strchr("_%+-/.() ", text.ptr[i]))
+			return false;
+	return true;
+}
+
+static bool is_key(struct str name, const char *const *keys)
+{
+	for (; keys && *keys; keys++)
+		if (str_is_nocase(name, *keys))
+			return true;
+	return str_is_nocase(name, "pid");
+}
+
+static bool has_lower_case(struct str text)
+{
+	for (size_t i = 0; i < text.len; i++)
+		if (islower((uint8_t)text.ptr[i]))
+			return true;
+	return false;
+}
+
+bool header_parse(struct header *header, struct str line, const char *const *keys)
+{
+	struct fields *names = &header->names;
+
+	line = str_trim(line);
+	header->is_blank_separated = !str_has(line, '\t') && str_has(line, ' ');
+	header->known = 0;
+	header->has_key = false;
+	if (header->is_blank_separated)
+		split_at_blanks(names, line, SIZE_MAX);
+	else
+		split_at_tabs(names, line);
+	vec_foreach(name, names) {
+		*name = str_trim(*name);
+		if (!is_name(*name))
+			return false;
+	}
+	vec_foreach(name, names) {
+		header->has_key |= is_key(*name, keys);
+		header->known += is_key(*name, keys) || column_lookup(*name) != COL_NONE;
+	}
+	/* Words with blanks between may be a title or a command line, so they need more proof. */
+	if (header->is_blank_separated)
+		return has_lower_case(line) ? header->known == names->len : header->known > 0;
+	return header->has_key || header->known * 2 > names->len;
+}
+
+bool header_is_same(const struct header *header, const struct columns *columns)
+{
+	if (header->names.len != columns->len)
+		return false;
+	for (size_t i = 0; i < columns->len; i++)
+		if (!str_is_nocase(header->names.at[i], columns->at[i].name))
+			return false;
+	return true;
+}
+
+bool header_interrupts(const struct header *header, const struct input *input)
+{
+	/* One text a line may be anything: there are commands named "time" and "size". */
+	if (input->columns.len == 1 && (header->names.len == 1 || header->is_blank_separated) &&
+	    (!input->has_header || input->columns.at[0].type == TYPE_TEXT))
+		return !input->has_header && header->has_key;
+	if (header->names.len != input->columns.len || header->known == header->names.len)
+		return true;
+	vec_foreach(column, &input->columns)
+		if (type_is_numeric(column->type))
+			return true;
+	return !input->has_header && header->has_key;
+}
+
+static void add_column(struct columns *columns, struct dict *names, struct buf *name,
+		       enum column_id known_as)
+{
+	struct column column = { .help = "from the input", .type = TYPE_MIXED };
+
+	if (known_as != COL_NONE)
+		column = column_by_id(known_as);
+	column.name = dict_enter(names, buf_str(name))->key.ptr;
+	column.id = COL_DYNAMIC + (int)columns->len;
+	column.shown = true;
+	vec_push(columns, column);
+	name->len = 0;
+}
+
+void columns_from_header(struct columns *columns, struct dict *names, const struct header *header)
+{
+	struct buf lower = { 0 };
+
+	columns->len = 0;
+	dict_clear(names, NULL);
+	vec_foreach(name, &header->names) {
+		enum column_id id = column_lookup(*name);
+
+		/* ps has names of ours with other meanings: its RSS is in KiB, its TIME a duration.
+		 */
+		if (header->is_blank_separated && id != COL_NONE &&
+		    column_by_id(id).type > TYPE_ID && column_by_id(id).type != TYPE_ADDRESS)
+			id = COL_NONE;
+		for (size_t i = 0; i < name->len; i++)
+			buf_add_char(&lower, (char)tolower((uint8_t)name->ptr[i]));
+		add_column(columns, names, &lower, id);
+	}
+	buf_free(&lower);
+}
+
+void columns_by_number(struct columns *columns, struct dict *names, size_t count)
+{
+	struct buf number = { 0 };
+
+	columns->len = 0;
+	dict_clear(names, NULL);
+	while (columns->len < count) {
+		put_uint(&number, columns->len + 1);
+		add_column(columns, names, &number, COL_NONE);
+	}
+	buf_free(&number);
+}

@@ -1,0 +1,16 @@
+/* Cuts a line into fields that are never empty and safe to print. */
+#pragma once
+
+#include <pi/str.h>
+
+/* The fields point into the line, or into the clean copy of a line that needed one. */
+struct fields {
+	struct str *at;
+	size_t len, cap;
+	struct buf clean;
+};
+
+void split_at_tabs(struct fields *fields, struct str line);
+/* As ps prints them: with no escapes, and the last of at most @limit fields taking the rest. */
+void split_at_blanks(struct fields *fields, struct str line, size_t limit);
+void fields_free(struct fields *fields);

@@ -1,0 +1,333 @@
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <pi/diag.h>
+#include <pi/escape.h>
+#include <pi/file.h>
+#include <pi/hash.h>
+#include <pi/where.h>
+#include <pi/writer.h>
+
+#include "formats.h"
+#include "sorter.h"
+
+enum {
+	WRITE_SIZE = 64 << 10,
+	GRID_SIZE = 16 << 20, /* how much text is aligned as one */
+};
+
+struct writer {
+	const struct row_options *options;
+	enum row_format format;
+	int fd;
+	bool must_truncate, reader_left, failed;
+	uint64_t matches, written;
+	struct buf out, line, scratch, machine;
+
+	/* The current table. There is none while nothing is shown. */
+	struct columns shown;
+	struct dict names;
+	VEC(int) asked_for;
+	struct where where;
+	struct sorter sorter;
+	struct grid grid;
+	bool owes_header;
+};
+
+/* A row as the applet gave it, to which we add the machine column. */
+struct offered_row {
+	const struct writer *writer;
+	field_fn *field;
+	void *row;
+};
+
+struct writer *writer_new(int fd, bool replace, const struct row_options *options)
+{
+	struct writer *writer = mem_zalloc(sizeof(*writer));
+	struct utsname system;
+	struct winsize screen;
+	bool is_terminal = !ioctl(fd, TIOCGWINSZ, &screen);
+
+	writer->options = options;
+	writer->fd = fd;
+	writer->must_truncate = replace;
+	writer->format = options->format;
+	if (writer->format == FORMAT_AUTO)
+		writer->format = is_terminal ? FORMAT_TABLE : FORMAT_TSV;
+	writer->grid.screen_width = is_terminal ? screen.ws_col : 0;
+	writer->grid.is_stream = options->is_stream && !options->sort.len;
+	if (!uname(&system))
+		put_name(&writer->machine, system.nodename);
+	return writer;
+}
+
+static void forget_table(struct writer *writer)
+{
+	vec_free(&writer->shown);
+	dict_clear(&writer->names, NULL);
+	vec_free(&writer->asked_for);
+	where_free(&writer->where);
+	sorter_free(&writer->sorter);
+	grid_free(&writer->grid);
+	writer->owes_header = false;
+}
+
+void writer_free(struct writer *writer)
+{
+	if (!writer)
+		return;
+	forget_table(writer);
+	buf_free(&writer->out);
+	buf_free(&writer->line);
+	buf_free(&writer->scratch);
+	buf_free(&writer->machine);
+	free(writer);
+}
+
+enum row_format writer_format(const struct writer *writer)
+{
+	return writer->format;
+}
+
+static const struct column *ask_for(struct writer *writer, const struct columns *offered,
+				    const char *flag, struct str name)
+{
+	int index = columns_find(offered, str_trim(name));
+
+	if (index < 0 || !offered->at) {
+		columns_complain(offered, flag, name);
+		return NULL;
+	}
+	vec_push(&writer->asked_for, offered->at[index].id);
+	return &offered->at[index];
+}
+
+/* The first -o replaces the defaults unless it starts with "+". Any later one adds. */
+static bool choose_columns(struct writer *writer, const struct columns *offered)
+{
+	const struct words *select = &writer->options->select;
+
+	if (!select->len || select->at[0][0] == '+')
+		vec_foreach(column, offered)
+			if (column->shown)
+				vec_push(&writer->shown, *column);
+	vec_foreach(list, select) {
+		struct str names = str_from(*list);
+
+		do {
+			struct str name = str_cut(&names, ',');
+			const struct column *column;
+
+			str_strip_prefix(&name, "+");
+			column = ask_for(writer, offered, "-o", name);
+			if (!column)
+				return false;
+			if (columns_find(&writer->shown, str_from(column->name)) < 0)
+				vec_push(&writer->shown, *column);
+		} while (names.len);
+	}
+	return true;
+}
+
+static bool choose_order(struct writer *writer, const struct columns *offered)
+{
+	vec_foreach(list, &writer->options->sort) {
+		struct str names = str_from(*list);
+
+		do {
+			struct str name = str_cut(&names, ',');
+			bool descending =
+				!str_strip_prefix(&name, "+") && str_strip_prefix(&name, "-");
+			const struct column *column = ask_for(writer, offered, "-s", name);
+
+			if (!column)
+				return false;
+			vec_push(&writer->sorter.keys, (struct sort_key){ *column, descending });
+		} while (names.len);
+	}
+	return true;
+}
+
+bool writer_begin(struct writer *writer, const struct columns *columns, bool with_header)
+{
+	struct columns offered = { 0 };
+	bool fits;
+
+	if (writer->shown.len)
+		writer_finish(writer);
+	forget_table(writer);
+	vec_foreach(column, columns)
+		vec_push(&offered, *column);
+	if (columns_find_id(&offered, COL_MACHINE) < 0)
+		vec_push(&offered, column_by_id(COL_MACHINE));
+	fits = choose_columns(writer, &offered) && choose_order(writer, &offered);
+	vec_foreach(expression, &writer->options->where)
+		fits = fits && where_add(&writer->where, *expression, &offered);
+	vec_free(&offered);
+	if (!fits) {
+		forget_table(writer);
+		return false;
+	}
+	/* The names may belong to a reader, which moves on before sorted rows are written. */
+	vec_foreach(column, &writer->shown)
+		column->name = dict_enter(&writer->names, str_from(column->name))->key.ptr;
+	writer->owes_header = with_header && !writer->options->no_header;
+	return true;
+}
+
+bool writer_was_asked_for(const struct writer *writer, int column_id)
+{
+	vec_foreach(id, &writer->asked_for)
+		if (*id == column_id)
+			return true;
+	return where_uses(&writer->where, column_id);
+}
+
+bool writer_needs(const struct writer *writer, int column_id)
+{
+	vec_foreach(column, &writer->shown)
+		if (column->id == column_id)
+			return true;
+	return writer_was_asked_for(writer, column_id);
+}
+
+static void write_out(struct writer *writer)
+{
+	int err = 0;
+
+	if (!writer->reader_left && !writer->failed) {
+		if (writer->must_truncate && ftruncate(writer->fd, 0))
+			err = -errno;
+		writer->must_truncate = false;
+		if (!err)
+			err = file_write_all(writer->fd, buf_str(&writer->out));
+	}
+	writer->out.len = 0;
+	if (err == -EPIPE) {
+		writer->reader_left = true;
+	} else if (err) {
+		diag_error("cannot write the rows: %s", strerror(-err));
+		writer->failed = true;
+	}
+}
+
+static void put_header(struct writer *writer)
+{
+	if (!writer->owes_header)
+		return;
+	writer->owes_header = false;
+	if (writer->format == FORMAT_TABLE)
+		grid_add_header(&writer->grid, &writer->shown);
+	if (writer->format != FORMAT_TSV)
+		return;
+	vec_foreach(column, &writer->shown) {
+		buf_add_text(&writer->out, column->name);
+		buf_add_char(&writer->out, '\t');
+	}
+	writer->out.data[writer->out.len - 1] = '\n';
+}
+
+static void put_row(struct writer *writer, struct str row)
+{
+	put_header(writer);
+	if (writer->format == FORMAT_TSV) {
+		buf_add(&writer->out, row);
+		buf_add_char(&writer->out, '\n');
+	} else if (writer->format == FORMAT_JSON) {
+		json_put_row(&writer->out, &writer->shown, row, &writer->scratch);
+	} else {
+		grid_add_row(&writer->grid, &writer->shown, row);
+	}
+	writer->written++;
+	if (writer->out.len >= WRITE_SIZE || writer->grid.cells.len >= GRID_SIZE)
+		writer_flush(writer);
+}
+
+static bool offered_field(struct buf *out, int column_id, void *context)
+{
+	const struct offered_row *offered = context;
+
+	if (column_id != COL_MACHINE)
+		return offered->field(out, column_id, offered->row);
+	buf_add(out, buf_str(&offered->writer->machine));
+	return true;
+}
+
+static bool put_field(struct buf *line, int column_id, struct offered_row *offered)
+{
+	size_t start = line->len;
+
+	if (!offered_field(line, column_id, offered))
+		return false;
+	if (line->len == start)
+		buf_add_char(line, '-');
+	buf_add_char(line, '\t');
+	return true;
+}
+
+void writer_row(struct writer *writer, field_fn *field, void *row)
+{
+	struct offered_row offered = { writer, field, row };
+	struct buf *line = &writer->line;
+
+	if (!writer->shown.len || writer_is_done(writer) ||
+	    !where_matches(&writer->where, offered_field, &offered))
+		return;
+	line->len = 0;
+	vec_foreach(key, &writer->sorter.keys)
+		if (!put_field(line, key->column.id, &offered))
+			return;
+	vec_foreach(column, &writer->shown)
+		if (!put_field(line, column->id, &offered))
+			return;
+	line->len--;
+	writer->matches++;
+	if (writer->sorter.keys.len)
+		sorter_add(&writer->sorter, buf_str(line), writer->options->limit);
+	else if (writer->written < writer->options->limit)
+		put_row(writer, buf_str(line));
+}
+
+void writer_flush(struct writer *writer)
+{
+	/* A terminal's header waits for sorted rows, so as to be aligned with them. */
+	if (writer->format != FORMAT_TABLE || !writer->sorter.keys.len)
+		put_header(writer);
+	grid_draw(&writer->grid, &writer->shown, &writer->out);
+	if (writer->out.len || (writer->must_truncate && writer->shown.len))
+		write_out(writer);
+}
+
+void writer_finish(struct writer *writer)
+{
+	sorter_sort(&writer->sorter, writer->options->limit - writer->written);
+	for (size_t i = 0; i < writer->sorter.rows.len; i++)
+		put_row(writer, sorter_row(&writer->sorter, i));
+	put_header(writer);
+	grid_draw(&writer->grid, &writer->shown, &writer->out);
+	write_out(writer);
+	forget_table(writer);
+}
+
+bool writer_is_done(const struct writer *writer)
+{
+	return writer->reader_left || writer->failed ||
+	       (writer->matches && writer->written >= writer->options->limit);
+}
+
+void writer_note_reader_left(struct writer *writer)
+{
+	writer->reader_left = true;
+}
+
+bool writer_reader_left(const struct writer *writer)
+{
+	return writer->reader_left;
+}
+
+uint64_t writer_matches(const struct writer *writer)
+{
+	return writer->matches;
+}
