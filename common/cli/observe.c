@@ -1,0 +1,97 @@
+/* Observing over time: what, and until when. */
+#include <sys/param.h>
+#include <sys/resource.h>
+
+#include <pi/clock.h>
+#include <pi/diag.h>
+
+#include "internal.h"
+
+/* After Ctrl-C, how long we go on watching for the command to end of it. */
+#define GRACE_NS NS_PER_SECOND
+
+/* Sources wake us only when much has come, so this is how late a row can be. */
+enum { STEP_MS = 50 };
+
+static int64_t duration;
+static char **command;
+static bool command_shares_stdout, has_run;
+static struct scope scope;
+
+const struct flag observe_flags[] = {
+	{ 'd', "duration", "SECONDS", flag_duration, &duration, "stop observing after this long" },
+	{ 0 },
+};
+
+void observe_set_command(char **argv, bool rows_go_to_stdout)
+{
+	command = argv;
+	command_shares_stdout = rows_go_to_stdout;
+}
+
+bool observe_has_run(void)
+{
+	return has_run;
+}
+
+static int add_to_scope(struct process *process, void *context)
+{
+	(void)context;
+	if (process->pid != proc_self())
+		vec_push(&scope.pids, process->pid);
+	return 0;
+}
+
+/* We may need a descriptor for each thread on each CPU. The command keeps the old limit. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+const struct scope *cli_scope(void)
+{
+	if (command) {
+		pid_t pid = command_hold(command, command_shares_stdout);
+
+		if (pid)
+			vec_push(&scope.pids, pid);
+		scope.starts_at_exec = true;
+	} else if (!proc_is_ours()) {
+		diag_error("/proc is not of this pid namespace, so its pids mean other processes "
+			   "here; mount a new one, as 'unshare --mount-proc' does");
+	} else if (targets_are_all()) {
+		scope.is_machine = true;
+	} else {
+		cli_each_target("threads", add_to_scope, NULL);
+		if (!scope.pids.len)
+			cli_note_no_match();
+	}
+	raise_descriptor_limit();
+	return scope.pids.len || scope.is_machine ? &scope : NULL;
+}
+
+void cli_observe(const struct feed *feed)
+{
+	int64_t now = clock_ns(CLOCK_MONOTONIC), deadline = duration ? now + duration : INT64_MAX;
+
+	has_run = true;
+	if (command && !command_release())
+		return;
+	while (now < deadline && !cli_should_stop() && !command_has_ended()) {
+		int64_t left_ms = (deadline - now) / NS_PER_MS + 1;
+
+		/* The first wait writes the header, which so tells a reader that we are ready. */
+		cli_wait(feed->fds, feed->fd_count, (int)MIN(left_ms, STEP_MS));
+		if (!feed->step(feed->context, false))
+			break;
+		now = clock_ns(CLOCK_MONOTONIC);
+		if (signals_interrupted())
+			deadline = MIN(deadline, now + (command ? GRACE_NS : 0));
+	}
+	feed->step(feed->context, true);
+}

@@ -1,0 +1,118 @@
+/* Processes as /proc shows them. Failures are negative errnos. */
+#pragma once
+
+#include <regex.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include <pi/str.h>
+
+/* Kernel threads have longer names than the 15 bytes of other tasks. */
+#define COMM_SIZE 64
+
+struct pids {
+	pid_t *at;
+	size_t len, cap;
+};
+
+/* Appends every process that /proc lists, in rising order. */
+int proc_list(struct pids *pids);
+/* Our own pid as /proc counts, or 0 if it does not list us. */
+pid_t proc_self(void);
+/* Whether /proc is of our pid namespace, so that its pids mean the same to the kernel's calls. */
+bool proc_is_ours(void);
+bool parse_pid(struct str text, pid_t *pid);
+
+struct proc_stat {
+	char comm[COMM_SIZE];
+	char state;
+	bool is_exiting, is_kernel_thread;
+	pid_t ppid;
+	uint64_t threads;
+	uint64_t cpu_ticks;
+	uint64_t start_ticks; /* with the pid, the identity of the process */
+};
+
+bool proc_stat_parse(struct str text, struct proc_stat *stat);
+int64_t ticks_to_ns(uint64_t ticks);
+/* Unix time in nanoseconds. */
+int64_t proc_start_time(const struct proc_stat *stat);
+/* Nanoseconds since it began, whatever has happened to the wall clock. */
+int64_t proc_age(const struct proc_stat *stat);
+
+enum proc_file { PROC_STAT, PROC_STATM, PROC_STATUS, PROC_CMDLINE, PROC_CGROUP, PROC_FILES };
+
+/*
+ * One process. Everything is read on first use, once, and through one descriptor, so that it is
+ * never that of a later process with the same pid. Start from a zeroed struct; process_open() may
+ * be called on it again and again, and process_free() releases it.
+ */
+struct process {
+	pid_t pid;
+	bool is_gone; /* a read found that it had ended */
+
+	bool is_open;
+	int dir, memory_dir;
+	unsigned int tried, failed; /* a bit for each file */
+	struct buf text[PROC_FILES];
+	struct proc_stat stat;
+};
+
+/* -ESRCH if there is none. One that hidepid shields opens, but nothing of it can be read. */
+int process_open(struct process *process, pid_t pid);
+void process_free(struct process *process);
+
+/* The file's text, or NULL. */
+const struct buf *process_file(struct process *process, enum proc_file file);
+/* Where maps, exe and the like are: in a live thread's directory if the first thread has exited. */
+int process_memory_dir(struct process *process);
+/* Turns the error of a failed read into -ESRCH, and notes that, if the process has gone. */
+int process_check_error(struct process *process, int err);
+
+/* Each of these returns NULL or false where the fact cannot be had. */
+const struct proc_stat *process_stat(struct process *process);
+/* The value on one line of the status file. */
+bool process_status(struct process *process, const char *key, struct str *value);
+bool process_uid(struct process *process, uid_t *uid);
+bool process_rss(struct process *process, uint64_t *bytes);
+/* NUL-separated. Empty for a kernel thread or a zombie. */
+bool process_arguments(struct process *process, struct str *arguments);
+/* Replaces the contents of @name with the host name of its UTS namespace. */
+bool process_host(struct process *process, struct buf *name);
+
+/* Appends its threads' ids. */
+int process_threads(struct process *process, struct pids *tids);
+bool process_thread_stat(struct process *process, pid_t tid, struct proc_stat *stat);
+/* Appends the children of all its threads. */
+int process_children(struct process *process, struct pids *children);
+
+/* Such as SIGSEGV or SIGRTMIN+2. */
+void put_signal(struct buf *out, int number);
+/* The exit code, or the signal that ended the process. */
+void put_wait_status(struct buf *out, int status);
+
+/* The name, or the number where there is none. Looked up once, and kept for good. */
+const char *user_name(uid_t uid);
+/* From a name or a number. */
+bool user_parse(struct str text, uid_t *uid);
+
+/* Criteria that a process must all meet. It selects everything when zeroed. */
+struct selection {
+	bool by_name;
+	regex_t name;
+	VEC(uid_t) users;
+	char *cgroup;
+};
+
+bool selection_is_empty(const struct selection *selection);
+/* Takes a path as /proc/PID/cgroup has it, or the cgroup's directory under /sys/fs/cgroup. */
+void selection_set_cgroup(struct selection *selection, const char *path);
+bool selection_matches(const struct selection *selection, struct process *process);
+void selection_free(struct selection *selection);
+
+/* What to observe over time. Threads and children that come later are part of it. */
+struct scope {
+	struct pids pids;
+	bool is_machine;     /* every process; @pids is empty */
+	bool starts_at_exec; /* the one pid is a command that is held before its exec */
+};
