@@ -1,0 +1,194 @@
+/* Opening an ELF file: its segments and its build id. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include <pi/file.h>
+
+#include "internal.h"
+
+static void read_notes(struct elf_file *file, Elf_Data *notes)
+{
+	size_t next = 0, name_at, content_at;
+	GElf_Nhdr note;
+
+	while (notes && (next = gelf_getnote(notes, next, &note, &name_at, &content_at))) {
+		const char *bytes = notes->d_buf;
+
+		if (note.n_type != NT_GNU_BUILD_ID || note.n_descsz > BUILD_ID_MAX ||
+		    !str_equal((struct str){ bytes + name_at, note.n_namesz }, STR("GNU\0")))
+			continue;
+		file->id.len = (uint8_t)note.n_descsz;
+		memcpy(file->id.bytes, bytes + content_at, note.n_descsz);
+		return;
+	}
+}
+
+static void read_program_headers(struct elf_file *file)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
+		if (header.p_type == PT_LOAD)
+			vec_push(&file->segments,
+				 (struct elf_segment){ header.p_vaddr, header.p_offset,
+						       header.p_filesz, header.p_memsz,
+						       header.p_flags & PF_X });
+		if (header.p_type == PT_NOTE && !file->id.len)
+			read_notes(file, elf_getdata_rawchunk(file->elf, (int64_t)header.p_offset,
+							      header.p_filesz,
+							      header.p_align == 8 ? ELF_T_NHDR8
+										  : ELF_T_NHDR));
+	}
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(file->elf, &names))
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+		    str_is(str_from(elf_strptr(file->elf, names, header->sh_name)), name))
+			return section;
+	return NULL;
+}
+
+static struct elf_file *adopt(Elf *elf, int fd)
+{
+	struct elf_file *file;
+	GElf_Ehdr header;
+	GElf_Shdr section;
+
+	if (!elf || !gelf_getehdr(elf, &header)) {
+		elf_end(elf);
+		return NULL;
+	}
+	file = mem_zalloc(sizeof(*file));
+	file->fd = fd;
+	file->elf = elf;
+	file->machine = header.e_machine;
+	file->is_64bit = header.e_ident[EI_CLASS] == ELFCLASS64;
+	if (fd >= 0)
+		fstat(fd, &file->as_opened);
+	read_program_headers(file);
+	if (!file->id.len)
+		read_notes(file, elf_getdata(elf_file_section(file, ".note.gnu.build-id", &section),
+					     NULL));
+	return file;
+}
+
+struct elf_file *elf_file_open(int fd)
+{
+	elf_version(EV_CURRENT);
+	return adopt(elf_begin(fd, ELF_C_READ, NULL), fd);
+}
+
+int elf_file_open_path(const char *path, struct elf_file **file)
+{
+	int fd = file_open_regular(AT_FDCWD, path);
+
+	*file = fd < 0 ? NULL : elf_file_open(fd);
+	if (*file || fd < 0)
+		return MIN(fd, 0);
+	close(fd);
+	return -ENOEXEC;
+}
+
+struct elf_file *elf_file_open_vdso(void)
+{
+	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	struct elf_file *file;
+	size_t size;
+	char *image;
+
+	if (!header)
+		return NULL;
+	size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	image = mem_dup(header, size);
+	elf_version(EV_CURRENT);
+	file = adopt(elf_memory(image, size), -1);
+	if (file)
+		file->image = (struct str){ image, size };
+	else
+		free(image);
+	return file;
+}
+
+void elf_file_give_back(struct elf_file *file)
+{
+	symbols_free(file->symbols);
+	frames_free(file->frames);
+	elf_end(file->elf);
+	free((void *)file->image.ptr);
+	vec_free(&file->segments);
+	free(file);
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	if (!file)
+		return;
+	if (file->fd >= 0)
+		close(file->fd);
+	elf_file_give_back(file);
+}
+
+bool elf_file_has_changed(const struct elf_file *file)
+{
+	const struct stat *then = &file->as_opened;
+	struct stat now;
+
+	return file->fd >= 0 && (fstat(file->fd, &now) || now.st_size != then->st_size ||
+				 now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+				 now.st_mtim.tv_nsec != then->st_mtim.tv_nsec);
+}
+
+const struct elf_segment *elf_file_segment(const struct elf_file *file, uint64_t address)
+{
+	vec_foreach(segment, &file->segments)
+		if (address - segment->address < segment->memory_size)
+			return segment;
+	return NULL;
+}
+
+bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+	vec_foreach(segment, &file->segments) {
+		if (offset - segment->offset < segment->file_size) {
+			*address = segment->address + (offset - segment->offset);
+			return true;
+		}
+	}
+	return false;
+}
+
+size_t elf_file_read(const struct elf_file *file, uint64_t address, void *to, size_t size)
+{
+	const struct elf_segment *segment = elf_file_segment(file, address);
+	uint64_t into = segment ? address - segment->address : 0, offset;
+
+	if (!segment || into >= segment->file_size)
+		return 0;
+	size = MIN(size, segment->file_size - into);
+	offset = segment->offset + into;
+	if (file->fd >= 0)
+		return file_read_at(file->fd, to, size, offset) ? size : 0;
+	if (offset > file->image.len || size > file->image.len - offset)
+		return 0;
+	memcpy(to, file->image.ptr + offset, size);
+	return size;
+}
+
+bool elf_file_function_range(struct elf_file *file, uint64_t address, struct address_range *range)
+{
+	struct symbol symbol;
+
+	if (!elf_file_symbol(file, address, &symbol) || !symbol.is_code || !symbol.size)
+		return elf_file_frame_range(file, address, range);
+	*range = (struct address_range){ symbol.address, symbol.address + symbol.size };
+	return true;
+}

@@ -1,0 +1,327 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include <pi/clock.h>
+#include <pi/diag.h>
+#include <pi/file.h>
+#include <pi/number.h>
+
+#include "events.h"
+
+/* What kernel.perf_event_mlock_kb allows by default. */
+enum { DEFAULT_RING_SIZE = 512 << 10 };
+
+/*
+ * A record is stamped a moment before it can be read. That never reorders a cause and its effect,
+ * but holding records this long puts unrelated ones in order too.
+ */
+#define SLACK_NS (10 * NS_PER_MS)
+
+enum set_role { SET_TASKS, SET_SAMPLES, SET_RETIRED, SET_ROLES };
+
+struct losses {
+	uint64_t announced; /* by the kernel's LOST records, which only a later record brings out */
+	uint64_t of_retired; /* by the counts of events that have since been closed */
+	uint64_t of_tasks;   /* by the counts of the task events, when last read */
+	uint64_t in_hardware, throttles, corrupt_bytes;
+	bool may_be_unannounced;
+};
+
+struct capture {
+	const struct scope *scope;
+	bool is_urgent;
+	struct rings rings;
+	struct event_set *sets[SET_ROLES];
+	struct queue queue;
+	struct buf scratch;
+	struct losses losses;
+	uint64_t last_time; /* in the ring that is being drained */
+	int64_t namespace_offset, to_wall;
+};
+
+/* Records have the host's monotonic clock, even if our time namespace shifts ours. */
+static int64_t time_namespace_offset(void)
+{
+	int64_t seconds = 0, nanoseconds = 0;
+	struct buf text = { 0 };
+	struct str rest;
+
+	file_read(AT_FDCWD, "/proc/self/timens_offsets", &text);
+	rest = buf_str(&text);
+	if (str_is(str_word(&rest), "monotonic") && parse_int(str_word(&rest), &seconds))
+		parse_int(str_word(&rest), &nanoseconds);
+	buf_free(&text);
+	return seconds * NS_PER_SECOND + nanoseconds;
+}
+
+uint64_t capture_now(const struct capture *capture)
+{
+	return clock_ns(CLOCK_MONOTONIC) - capture->namespace_offset;
+}
+
+int64_t capture_wall_time(const struct capture *capture, uint64_t time)
+{
+	return (int64_t)time + capture->namespace_offset + capture->to_wall;
+}
+
+/* Follows a step of the wall clock, but not the jitter of reading it: times would cross. */
+static void follow_wall_clock(struct capture *capture)
+{
+	int64_t to_wall = clock_to_wall(CLOCK_MONOTONIC);
+
+	if (llabs(to_wall - capture->to_wall) > NS_PER_MS)
+		capture->to_wall = to_wall;
+}
+
+static struct event_plan task_plan(const struct scope *scope, bool with_mappings)
+{
+	struct perf_event_attr attr = perf_dummy_attr();
+
+	if (with_mappings) {
+		attr.mmap = attr.mmap2 = attr.mmap_data = attr.build_id = 1;
+		attr.build_id = perf_accepts(&attr);
+	}
+	attr.task = attr.comm = attr.comm_exec = 1;
+	return (struct event_plan){ .events[0].attr = attr,
+				    .count = 1,
+				    .is_cpu_wide = scope->is_machine };
+}
+
+static void report_attach_failure(const struct scope *scope, int err)
+{
+	struct buf why = { 0 };
+
+	perf_explain(&why, err, scope->is_machine ? 0 : 2);
+	if (scope->is_machine)
+		diag_error("cannot observe the whole machine: %s", buf_text(&why));
+	else
+		diag_error("cannot observe process %d%s: %s", scope->pids.at[0],
+			   scope->pids.len > 1 ? " or the others" : "", buf_text(&why));
+	buf_free(&why);
+}
+
+struct capture *capture_open(const struct scope *scope, const struct capture_options *options)
+{
+	struct capture *capture = mem_zalloc(sizeof(*capture));
+	struct event_plan plan = task_plan(scope, options->with_mappings);
+	int err;
+
+	capture->scope = scope;
+	capture->is_urgent = options->is_urgent;
+	capture->namespace_offset = time_namespace_offset();
+	follow_wall_clock(capture);
+	if (rings_open(&capture->rings, options->ring_size ? options->ring_size : DEFAULT_RING_SIZE,
+		       options->is_urgent)) {
+		capture->sets[SET_TASKS] = event_set_open(
+			&plan, &capture->rings, &scope->pids,
+			scope->starts_at_exec ? ATTACH_AT_EXEC : ATTACH_REPORTING, &err);
+		if (!err)
+			return capture;
+		report_attach_failure(scope, err);
+	}
+	capture_close(capture);
+	return NULL;
+}
+
+const struct pids *capture_processes(const struct capture *capture)
+{
+	return &capture->sets[SET_TASKS]->processes;
+}
+
+/*
+ * A new period means new events, since PERF_EVENT_IOC_PERIOD does not reach inherited ones. Both
+ * sets run for a moment, and each record counts for the set whose time it was.
+ */
+int capture_sample(struct capture *capture, const struct event_plan *plan, const struct pids *pids)
+{
+	struct event_set *old = capture->sets[SET_SAMPLES], *retired = capture->sets[SET_RETIRED];
+	bool at_exec = !pids && capture->scope->starts_at_exec;
+	struct event_set *set;
+	uint64_t lost;
+	int err;
+
+	if (retired)
+		return -EBUSY;
+	set = event_set_open(plan, &capture->rings, pids ? pids : &capture->scope->pids,
+			     at_exec ? ATTACH_AT_EXEC : ATTACH_QUIETLY, &err);
+	if (!set)
+		return err;
+	capture->sets[SET_SAMPLES] = set;
+	if (!old)
+		return 0;
+	set->since = old->until = capture_now(capture);
+	event_set_lost(old, &lost);
+	capture->losses.of_retired += lost;
+	event_set_close(old);
+	capture->sets[SET_RETIRED] = old;
+	return 0;
+}
+
+const struct pollfd *capture_fds(const struct capture *capture, size_t *count)
+{
+	*count = capture->rings.len;
+	return capture->rings.fds;
+}
+
+static struct event *find_event(const struct capture *capture, struct str bytes)
+{
+	struct event *event = NULL;
+	uint64_t id;
+
+	if (!record_identifier(bytes, &id))
+		return NULL;
+	for (int role = 0; role < SET_ROLES && !event; role++)
+		if (capture->sets[role])
+			event = idmap_get(&capture->sets[role]->by_id, id);
+	return event;
+}
+
+/* Counts a record that is about the capture itself, and returns whether it was one. */
+static bool count_loss(struct losses *losses, const struct record *record, bool is_admitted)
+{
+	switch (record->type) {
+	case PERF_RECORD_LOST:
+		losses->announced += record->lost;
+		return true;
+	case PERF_RECORD_LOST_SAMPLES:
+		losses->in_hardware += is_admitted ? record->lost : 0;
+		return true;
+	case PERF_RECORD_THROTTLE:
+		losses->throttles += is_admitted;
+		return true;
+	default:
+		return record->type == PERF_RECORD_UNTHROTTLE;
+	}
+}
+
+static void take_record(struct str bytes, void *context)
+{
+	static const struct perf_event_attr unknown_event;
+	struct capture *capture = context;
+	struct event *event = find_event(capture, bytes);
+	/* Events that we opened and gave up leave records, and one of those can be a LOST. */
+	struct queued *item = queued_new(
+		event ? &event->set->plan.events[event->index].attr : &unknown_event, bytes);
+	bool is_admitted;
+
+	if (!item) {
+		capture->losses.corrupt_bytes += bytes.len;
+		return;
+	}
+	is_admitted = event && item->record.type != PERF_RECORD_LOST &&
+		      event_set_admits(event, &item->record);
+	capture->last_time = MAX(capture->last_time, item->record.time);
+	if (count_loss(&capture->losses, &item->record, is_admitted) || !is_admitted)
+		free(item);
+	else
+		queue_add(&capture->queue, item);
+}
+
+/* A full ring has most often cost only samples, which leaves what we know of processes whole. */
+static bool task_records_were_lost(struct capture *capture)
+{
+	uint64_t before = capture->losses.of_tasks;
+
+	return !event_set_lost(capture->sets[SET_TASKS], &capture->losses.of_tasks) ||
+	       capture->losses.of_tasks != before;
+}
+
+const struct queue *capture_look_ahead(struct capture *capture)
+{
+	uint64_t gap_time = UINT64_MAX;
+	bool is_corrupt = false;
+
+	for (size_t i = 0; i < capture->rings.len; i++) {
+		struct ring_pass pass;
+
+		capture->last_time = 0;
+		pass = ring_drain(&capture->rings.at[i], &capture->scratch, take_record, capture);
+		capture->losses.corrupt_bytes += pass.corrupt_bytes;
+		capture->losses.may_be_unannounced |= pass.was_full;
+		is_corrupt |= pass.corrupt_bytes != 0;
+		if (pass.was_full || pass.corrupt_bytes)
+			gap_time = MIN(gap_time, capture->last_time);
+	}
+	if (gap_time != UINT64_MAX && (task_records_were_lost(capture) || is_corrupt)) {
+		struct queued *gap = mem_zalloc(sizeof(*gap));
+
+		gap->record.type = PERF_RECORD_LOST;
+		gap->record.time = gap_time;
+		queue_add(&capture->queue, gap);
+	}
+	return &capture->queue;
+}
+
+bool capture_step(struct capture *capture, bool is_last,
+		  void (*deliver)(const struct record *record, void *context), void *context)
+{
+	bool has_threads = event_set_has_threads(capture->sets[SET_TASKS]);
+	uint64_t horizon = capture_now(capture) - (is_last || capture->is_urgent ? 0 : SLACK_NS);
+	struct queued *item;
+
+	follow_wall_clock(capture);
+	capture_look_ahead(capture);
+	while ((item = queue_take(&capture->queue, horizon))) {
+		for (int role = 0; role < SET_ROLES && item->record.type == PERF_RECORD_EXIT;
+		     role++)
+			event_set_forget_thread(capture->sets[role], &capture->rings,
+						item->record.tid);
+		deliver(&item->record, context);
+		free(item);
+	}
+	if (capture->sets[SET_RETIRED] && capture->sets[SET_RETIRED]->until < horizon) {
+		event_set_free(capture->sets[SET_RETIRED]);
+		capture->sets[SET_RETIRED] = NULL;
+	}
+	return has_threads;
+}
+
+uint64_t capture_lost(const struct capture *capture)
+{
+	return capture->losses.announced + capture->losses.in_hardware;
+}
+
+static void report_losses(const struct capture *capture)
+{
+	const struct losses *losses = &capture->losses;
+	uint64_t counted = losses->of_retired, lost;
+	bool is_exact = true;
+
+	for (int role = 0; role < SET_ROLES; role++) {
+		if (!capture->sets[role])
+			continue;
+		is_exact &=
+			event_set_lost(capture->sets[role], &lost) || !losses->may_be_unannounced;
+		counted += lost;
+	}
+	lost = MAX(counted, losses->announced) + losses->in_hardware;
+	if (lost)
+		diag_loss("lost %s%" PRIu64 " record%s that came faster than they were read",
+			  is_exact ? "" : "at least ", lost, plural(lost));
+	else if (!is_exact)
+		diag_loss("a ring was full, and this kernel cannot say whether records were lost");
+	if (losses->throttles)
+		diag_loss("the kernel throttled sampling %" PRIu64 " time%s; "
+			  "kernel.perf_event_max_sample_rate is %" PRId64 ", so sample less often",
+			  losses->throttles, plural(losses->throttles),
+			  perf_setting("max_sample_rate", 0));
+	if (losses->corrupt_bytes)
+		diag_error("skipped %" PRIu64
+			   " corrupt bytes in the rings, and the records in them",
+			   losses->corrupt_bytes);
+}
+
+void capture_close(struct capture *capture)
+{
+	if (!capture)
+		return;
+	report_losses(capture);
+	for (int role = 0; role < SET_ROLES; role++)
+		event_set_free(capture->sets[role]);
+	rings_close(&capture->rings);
+	queue_free(&capture->queue);
+	buf_free(&capture->scratch);
+	free(capture);
+}

@@ -1,0 +1,89 @@
+/* The perf_event_open system call, and what its refusals mean. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <pi/file.h>
+#include <pi/pmu.h>
+
+int perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader)
+{
+	struct perf_event_attr copy = *attr; /* the kernel writes to one that it finds too large */
+	long fd = syscall(SYS_perf_event_open, &copy, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+
+	return fd < 0 ? -errno : (int)fd;
+}
+
+struct perf_event_attr perf_dummy_attr(void)
+{
+	return (struct perf_event_attr){
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(struct perf_event_attr),
+		.config = PERF_COUNT_SW_DUMMY,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+	};
+}
+
+bool perf_accepts(const struct perf_event_attr *attr)
+{
+	int fd = perf_open(attr, 0, -1, -1);
+
+	if (fd >= 0)
+		close(fd);
+	return fd >= 0;
+}
+
+int64_t perf_setting(const char *name, int64_t fallback)
+{
+	char path[80];
+	int64_t value;
+
+	snprintf(path, sizeof(path), "/proc/sys/kernel/perf_event_%s", name);
+	return file_read_int(path, &value) ? fallback : value;
+}
+
+static void explain_refusal(struct buf *out, int err, int level)
+{
+	int64_t paranoid = perf_setting("paranoid", level);
+
+	if (paranoid > level) {
+		/* Debian's level 3 takes no notice of CAP_PERFMON. */
+		buf_printf(out,
+			   "kernel.perf_event_paranoid is %" PRId64 " and must be %d or less; "
+			   "run 'sudo sysctl kernel.perf_event_paranoid=%d', or run with %s",
+			   paranoid, level, level, paranoid > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
+		return;
+	}
+	buf_printf(out, "%s, though kernel.perf_event_paranoid is %" PRId64 "; ", strerror(-err),
+		   paranoid);
+	buf_add_text(
+		out,
+		err == -EPERM
+			? "a seccomp filter or a security module forbids perf_event_open; "
+			  "give a container CAP_PERFMON, as 'docker run --cap-add PERFMON' does"
+			: "a process of another user, or a set-uid one, takes CAP_PERFMON; run as root");
+}
+
+void perf_explain(struct buf *out, int err, int level)
+{
+	struct rlimit limit;
+
+	if (err == -EACCES || err == -EPERM)
+		explain_refusal(out, err, level);
+	else if (err == -ENOSYS)
+		buf_add_text(out, "this kernel or sandbox has no perf events (CONFIG_PERF_EVENTS)");
+	else if (err == -EMFILE && !getrlimit(RLIMIT_NOFILE, &limit))
+		buf_printf(out,
+			   "each thread takes descriptors for each CPU, and the limit is %ju; "
+			   "raise 'ulimit -Hn'",
+			   (uintmax_t)limit.rlim_cur);
+	else
+		buf_add_text(out, strerror(-err));
+}

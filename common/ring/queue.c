@@ -1,0 +1,58 @@
+/* A binary heap of records, earliest first. */
+#include <pi/ring.h>
+
+struct queued *queued_new(const struct perf_event_attr *attr, struct str bytes)
+{
+	struct queued *item = mem_resize(NULL, sizeof(*item) + bytes.len, 1);
+
+	bytes.ptr = memcpy(item->bytes, bytes.ptr, bytes.len);
+	if (record_decode(attr, bytes, &item->record))
+		return item;
+	free(item);
+	return NULL;
+}
+
+static bool is_earlier(const struct queued *a, const struct queued *b)
+{
+	if (a->record.time != b->record.time)
+		return a->record.time < b->record.time;
+	return a->arrival < b->arrival;
+}
+
+void queue_add(struct queue *queue, struct queued *item)
+{
+	size_t at = queue->len;
+
+	item->arrival = queue->arrivals++;
+	vec_push(queue, item);
+	for (; at && is_earlier(item, queue->at[(at - 1) / 2]); at = (at - 1) / 2)
+		queue->at[at] = queue->at[(at - 1) / 2];
+	queue->at[at] = item;
+}
+
+struct queued *queue_take(struct queue *queue, uint64_t horizon)
+{
+	struct queued *first, *last;
+	size_t at = 0;
+
+	if (!queue->len || queue->at[0]->record.time > horizon)
+		return NULL;
+	first = queue->at[0];
+	last = queue->at[--queue->len];
+	for (size_t child = 1; child < queue->len; at = child, child = 2 * at + 1) {
+		if (child + 1 < queue->len && is_earlier(queue->at[child + 1], queue->at[child]))
+			child++;
+		if (is_earlier(last, queue->at[child]))
+			break;
+		queue->at[at] = queue->at[child];
+	}
+	queue->at[at] = last;
+	return first;
+}
+
+void queue_free(struct queue *queue)
+{
+	vec_foreach(item, queue)
+		free(*item);
+	vec_free(queue);
+}

@@ -1,0 +1,271 @@
+#include <sys/sysmacros.h>
+
+#include <pi/record.h>
+
+/* Once it has run past its end it yields zeroes, so that one check at the end is enough. */
+struct cursor {
+	struct str rest;
+	bool overran;
+};
+
+static struct str take_array(struct cursor *cursor, uint64_t count, size_t size)
+{
+	struct str bytes = { cursor->rest.ptr, 0 };
+
+	if (__builtin_mul_overflow(count, size, &bytes.len) || bytes.len > cursor->rest.len) {
+		cursor->overran = true;
+		bytes.len = cursor->rest.len = 0;
+	}
+	cursor->rest = str_skip(cursor->rest, bytes.len);
+	return bytes;
+}
+
+static inline uint64_t take_number(struct cursor *cursor, size_t size)
+{
+	struct str bytes = take_array(cursor, 1, size);
+	uint64_t value = 0;
+
+	if (bytes.len)
+		memcpy(&value, bytes.ptr, size);
+	return value;
+}
+
+static uint32_t take32(struct cursor *cursor)
+{
+	return (uint32_t)take_number(cursor, sizeof(uint32_t));
+}
+
+static uint64_t take64(struct cursor *cursor)
+{
+	return take_number(cursor, sizeof(uint64_t));
+}
+
+static uint64_t take64_if(struct cursor *cursor, uint64_t is_present)
+{
+	return is_present ? take64(cursor) : 0;
+}
+
+static struct str take_name(struct cursor *cursor)
+{
+	return str_cut(&cursor->rest, '\0');
+}
+
+static void take_ids(struct cursor *cursor, struct record *record)
+{
+	record->pid = (pid_t)take32(cursor);
+	record->tid = (pid_t)take32(cursor);
+}
+
+static void skip_read_values(struct cursor *cursor, uint64_t format)
+{
+	enum { FORMAT_LOST = 1 << 4 };
+	uint64_t members = format & PERF_FORMAT_GROUP ? take64(cursor) : 1;
+	uint64_t times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	size_t words_each = 1 + __builtin_popcountll(format & (PERF_FORMAT_ID | FORMAT_LOST));
+
+	take_array(cursor, __builtin_popcountll(format & times), sizeof(uint64_t));
+	take_array(cursor, members, words_each * sizeof(uint64_t));
+}
+
+static void skip_branches(struct cursor *cursor, uint64_t branch_type)
+{
+	enum { WITH_COUNTERS = 1 << 19 };
+	uint64_t count = take64(cursor);
+
+	take64_if(cursor, branch_type & PERF_SAMPLE_BRANCH_HW_INDEX);
+	take_array(cursor, count, (branch_type & WITH_COUNTERS ? 4 : 3) * sizeof(uint64_t));
+}
+
+static struct str take_registers(struct cursor *cursor, uint64_t mask, uint64_t *abi)
+{
+	*abi = take64(cursor);
+	return take_array(cursor, *abi ? __builtin_popcountll(mask) : 0, sizeof(uint64_t));
+}
+
+static struct str take_stack(struct cursor *cursor)
+{
+	struct str stack = take_array(cursor, take64(cursor), 1);
+	uint64_t used = take64_if(cursor, stack.len);
+
+	if (used < stack.len)
+		stack.len = used;
+	return stack;
+}
+
+/* The order is the wire's, which is not that of the bits. */
+static void take_sample(struct cursor *cursor, struct record *record)
+{
+	const struct perf_event_attr *attr = record->attr;
+	struct record_sample *sample = &record->sample;
+	uint64_t has = attr->sample_type, abi;
+
+	take64_if(cursor, has & PERF_SAMPLE_IDENTIFIER);
+	sample->ip = take64_if(cursor, has & PERF_SAMPLE_IP);
+	if (has & PERF_SAMPLE_TID)
+		take_ids(cursor, record);
+	record->writer_tid = record->tid;
+	record->time = take64_if(cursor, has & PERF_SAMPLE_TIME);
+	sample->addr = take64_if(cursor, has & PERF_SAMPLE_ADDR);
+	take64_if(cursor, has & PERF_SAMPLE_ID);
+	take64_if(cursor, has & PERF_SAMPLE_STREAM_ID);
+	record->cpu = (uint32_t)take64_if(cursor, has & PERF_SAMPLE_CPU);
+	if (has & PERF_SAMPLE_PERIOD)
+		sample->period = take64(cursor);
+	else if (!attr->freq)
+		sample->period = attr->sample_period;
+	if (has & PERF_SAMPLE_READ)
+		skip_read_values(cursor, attr->read_format);
+	if (has & PERF_SAMPLE_CALLCHAIN)
+		sample->callchain = take_array(cursor, take64(cursor), sizeof(uint64_t));
+	if (has & PERF_SAMPLE_RAW)
+		sample->raw = take_array(cursor, take32(cursor), 1);
+	if (has & PERF_SAMPLE_BRANCH_STACK)
+		skip_branches(cursor, attr->branch_sample_type);
+	if (has & PERF_SAMPLE_REGS_USER)
+		sample->regs = take_registers(cursor, attr->sample_regs_user, &sample->regs_abi);
+	if (has & PERF_SAMPLE_STACK_USER)
+		sample->stack = take_stack(cursor);
+	sample->weight = take64_if(cursor, has & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT));
+	sample->data_source = take64_if(cursor, has & PERF_SAMPLE_DATA_SRC);
+	take64_if(cursor, has & PERF_SAMPLE_TRANSACTION);
+	if (has & PERF_SAMPLE_REGS_INTR)
+		take_registers(cursor, attr->sample_regs_intr, &abi);
+	sample->phys = take64_if(cursor, has & PERF_SAMPLE_PHYS_ADDR);
+}
+
+/* Takes from the end of the record the fields that sample_id_all adds. */
+static void take_trailer(struct cursor *body, struct record *record)
+{
+	uint64_t has = record->attr->sample_type &
+		       (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+			PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER);
+	size_t size = __builtin_popcountll(has) * sizeof(uint64_t);
+	struct cursor trailer = { 0 };
+
+	if (size > body->rest.len) {
+		body->overran = true;
+		return;
+	}
+	body->rest.len -= size;
+	trailer.rest = (struct str){ str_end(body->rest), size };
+	if (has & PERF_SAMPLE_TID)
+		take_ids(&trailer, record);
+	record->writer_tid = record->tid;
+	record->time = take64_if(&trailer, has & PERF_SAMPLE_TIME);
+	take64_if(&trailer, has & PERF_SAMPLE_ID);
+	take64_if(&trailer, has & PERF_SAMPLE_STREAM_ID);
+	record->cpu = (uint32_t)take64_if(&trailer, has & PERF_SAMPLE_CPU);
+}
+
+static void take_file_identity(struct cursor *cursor, struct record *record)
+{
+	enum { BUILD_ID_ROOM = 20 };
+	struct record_mmap *mmap = &record->mmap;
+	uint32_t major, minor;
+
+	/* The kernel leaks this flag from an event that asked for it to those that did not. */
+	if ((record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) && record->attr->build_id) {
+		size_t len = take32(cursor) & 0xff;
+
+		mmap->build_id = take_array(cursor, BUILD_ID_ROOM, 1);
+		if (len < mmap->build_id.len)
+			mmap->build_id.len = len;
+		return;
+	}
+	major = take32(cursor);
+	minor = take32(cursor);
+	mmap->device = makedev(major, minor);
+	mmap->inode = take64(cursor);
+	mmap->generation = take64(cursor);
+}
+
+static void take_mmap(struct cursor *cursor, struct record *record)
+{
+	struct record_mmap *mmap = &record->mmap;
+
+	take_ids(cursor, record);
+	mmap->start = take64(cursor);
+	mmap->length = take64(cursor);
+	mmap->offset = take64(cursor);
+	mmap->is_code = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
+	if (record->type == PERF_RECORD_MMAP2) {
+		take_file_identity(cursor, record);
+		take64(cursor); /* protection and flags */
+	}
+	mmap->name = take_name(cursor);
+}
+
+static void take_task(struct cursor *cursor, struct record *record)
+{
+	uint64_t time;
+
+	record->pid = (pid_t)take32(cursor);
+	record->parent.pid = (pid_t)take32(cursor);
+	record->tid = (pid_t)take32(cursor);
+	record->parent.tid = (pid_t)take32(cursor);
+	time = take64(cursor);
+	if (!record->time)
+		record->time = time;
+}
+
+bool record_decode(const struct perf_event_attr *attr, struct str bytes, struct record *record)
+{
+	struct cursor cursor = { .rest = bytes };
+
+	memset(record, 0, sizeof(*record));
+	record->attr = attr;
+	record->type = take32(&cursor);
+	record->misc = (uint16_t)take32(&cursor);
+	if (record->type != PERF_RECORD_SAMPLE && attr->sample_id_all)
+		take_trailer(&cursor, record);
+	switch (record->type) {
+	case PERF_RECORD_SAMPLE:
+		take_sample(&cursor, record);
+		break;
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		take_mmap(&cursor, record);
+		break;
+	case PERF_RECORD_COMM:
+		take_ids(&cursor, record);
+		record->comm = take_name(&cursor);
+		break;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		take_task(&cursor, record);
+		break;
+	case PERF_RECORD_LOST:
+		take64(&cursor); /* the event's id */
+		record->lost = take64(&cursor);
+		break;
+	case PERF_RECORD_LOST_SAMPLES:
+		record->lost = take64(&cursor);
+		break;
+	}
+	return !cursor.overran;
+}
+
+bool record_identifier(struct str bytes, uint64_t *id)
+{
+	struct perf_event_header header;
+
+	if (bytes.len < sizeof(header) + sizeof(*id))
+		return false;
+	memcpy(&header, bytes.ptr, sizeof(header));
+	memcpy(id,
+	       header.type == PERF_RECORD_SAMPLE ? bytes.ptr + sizeof(header)
+						 : str_end(bytes) - sizeof(*id),
+	       sizeof(*id));
+	return true;
+}
+
+bool record_user_register(const struct record *record, unsigned int reg, uint64_t *value)
+{
+	uint64_t mask = record->attr->sample_regs_user;
+	size_t index = __builtin_popcountll(mask & ((1ULL << reg) - 1));
+
+	if (!(mask >> reg & 1) || !record->sample.regs.len)
+		return false;
+	memcpy(value, record->sample.regs.ptr + index * sizeof(*value), sizeof(*value));
+	return true;
+}
