@@ -1,0 +1,180 @@
+/* pi-ibs: a row for each sampled memory access. */
+#include <pi/cli.h>
+#include <pi/escape.h>
+#include <pi/sampler.h>
+
+static struct choice source = { source_names, SOURCE_AUTO };
+static struct sampler_options options;
+
+static const struct flag flags[] = {
+	{ 0, "source", "NAME", flag_choice, &source, "auto, ibs, pebs, timer or faults" },
+	{ 'F', "frequency", "HZ", flag_positive, &options.rate.frequency,
+	  "samples a second for each thread (999)" },
+	{ 'c', "period", "N", flag_positive, &options.rate.period,
+	  "or one each N nanoseconds, cycles or events" },
+	{ 0, "all-samples", NULL, flag_bool, &options.keeps_all,
+	  "also print samples that show no access" },
+	{ 0, "min-latency", "N", flag_positive, &options.min_latency,
+	  "ibs, pebs: only loads slower than N cycles" },
+	{ 0, "l3-miss", NULL, flag_bool, &options.l3_miss_only,
+	  "ibs: only accesses that missed L3" },
+	{ 0, "ring-size", "SIZE", flag_size, &options.ring_size,
+	  "kernel buffer for each CPU (512K)" },
+	{ 0 },
+};
+
+static void columns(struct columns *offered)
+{
+	columns_add(offered,
+		    "pid tid time comm source op addr region data loc level latency period",
+		    "ip cpu width page cacheline tlb snoop locked phys");
+}
+
+static void put_address_field(struct buf *out, int column, const struct sample *sample)
+{
+	uint64_t address = column == COL_IP || column == COL_LOC ? sample->access.ip
+			   : column == COL_PHYS			 ? sample->access.phys
+								 : sample->access.addr;
+	struct place place;
+
+	if (!address)
+		return;
+	if (column == COL_LOC || column == COL_DATA || column == COL_REGION)
+		tracker_locate(sample->tracker, sample->process, address, &place);
+	switch (column) {
+	case COL_LOC:
+		put_code_location(out, sample->process, &place, address);
+		break;
+	case COL_DATA:
+		put_place_location(out, &place);
+		break;
+	case COL_REGION:
+		put_place_region(out, &place);
+		break;
+	case COL_PAGE:
+		put_hex(out, PAGE_DOWN(address));
+		break;
+	case COL_CACHELINE:
+		put_hex(out, address & ~(CACHE_LINE_BYTES - 1));
+		break;
+	default:
+		put_hex(out, address);
+	}
+}
+
+static void put_if_known(struct buf *out, uint64_t count)
+{
+	if (count)
+		put_uint(out, count);
+}
+
+static bool field(struct buf *out, int column, void *row)
+{
+	const struct sample *sample = row;
+	const struct record *record = sample->record;
+	const struct access *access = &sample->access;
+
+	switch (column) {
+	case COL_PID:
+		put_int(out, record->pid);
+		break;
+	case COL_TID:
+		put_int(out, record->tid);
+		break;
+	case COL_CPU:
+		put_uint(out, record->cpu);
+		break;
+	case COL_TIME:
+		put_seconds(out, sample->time);
+		break;
+	case COL_COMM:
+		put_name(out, tracker_comm(sample->tracker, sample->process, record->tid));
+		break;
+	case COL_SOURCE:
+		buf_add_text(out, source_names[sample->source]);
+		break;
+	case COL_PERIOD:
+		put_if_known(out, record->sample.period);
+		break;
+	case COL_OP:
+		buf_add_text(out, access_op_name(access->op));
+		break;
+	case COL_WIDTH:
+		put_if_known(out, access->width);
+		break;
+	case COL_LATENCY:
+		put_if_known(out, access->latency);
+		break;
+	case COL_LEVEL:
+		buf_add_text(out, access->level);
+		break;
+	case COL_TLB:
+		buf_add_text(out, access->tlb);
+		break;
+	case COL_SNOOP:
+		buf_add_text(out, access->snoop);
+		break;
+	case COL_LOCKED:
+		if (access->lock != LOCK_UNKNOWN)
+			put_uint(out, access->lock == LOCK_HELD);
+		break;
+	default:
+		put_address_field(out, column, sample);
+	}
+	return true;
+}
+
+static void emit(struct sample *sample, void *writer)
+{
+	writer_row(writer, field, sample);
+}
+
+static void settle_options(struct writer *writer)
+{
+	static const enum column_id from_hardware[] = { COL_LEVEL, COL_LATENCY, COL_TLB, COL_SNOOP,
+							COL_PHYS };
+
+	options.source = source.chosen;
+	if (options.rate.frequency && options.rate.period)
+		cli_usage_error("give -F or -c, not both");
+	if (options.source >= SOURCE_TIMER && (options.min_latency || options.l3_miss_only))
+		cli_usage_error("--min-latency and --l3-miss take a hardware source");
+	for (size_t i = 0; i < ARRAY_SIZE(from_hardware) && !options.hardware_column; i++)
+		if (writer_was_asked_for(writer, from_hardware[i]))
+			options.hardware_column = column_by_id(from_hardware[i]).name;
+	options.wants_phys = writer_needs(writer, COL_PHYS);
+	options.emit = emit;
+	options.context = writer;
+}
+
+static void run(struct cli *cli)
+{
+	struct feed feed = { .step = sampler_step };
+	const struct scope *scope;
+	struct sampler *sampler;
+
+	settle_options(cli->writer);
+	scope = cli_scope();
+	sampler = scope ? sampler_open(scope, &options) : NULL;
+	if (!sampler)
+		return;
+	feed.context = sampler;
+	feed.fds = capture_fds(sampler_capture(sampler), &feed.fd_count);
+	cli_observe(&feed);
+	sampler_close(sampler);
+}
+
+const struct applet ibs_applet = {
+	.name = "ibs",
+	.summary = "sample memory accesses, with or without hardware counters",
+	.synopsis = "[PID... | - | -- COMMAND...]",
+	.examples =
+		"  pi-ibs -- ./program | pi-sym | pi-top data_sym sym   hot data and its users\n"
+		"  pi-ibs -p 4242 -d 10 | pi-top region                 heap, stack or file\n"
+		"  pi-ibs --source faults -- ./program | pi-sym | pi-top sym   first touches\n",
+	.flags = flags,
+	.input = INPUT_TARGETS,
+	.observes = true,
+	.columns = columns,
+	.run = run,
+};
