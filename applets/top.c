@@ -32,7 +32,7 @@ static void columns(struct columns *offered)
 
 static void add_name(struct words *names, struct str name)
 {
-	vec_push(names, dict_enter(&top.texts, name)->key.ptr);
+	vec_push(names, dict_intern(&top.texts, name));
 }
 
 static void add_names(struct words *names, const struct words *lists)
@@ -171,6 +171,14 @@ static void begin_input(const struct input *input, enum row_format format)
 		begin_output(input, format);
 }
 
+static void put_sum(struct buf *out, const struct group_sum *sum, const char *name)
+{
+	if (sum->is_known && column_by_id(column_lookup(str_from(name))).type == TYPE_SECONDS)
+		put_decimal(out, sum->total, 6);
+	else if (sum->is_known)
+		put_decimal_exact(out, sum->total);
+}
+
 static bool field(struct buf *out, int column, void *row)
 {
 	const struct group *group = row;
@@ -183,8 +191,8 @@ static bool field(struct buf *out, int column, void *row)
 		put_decimal(out, percent, 2);
 	else if (column >= COL_DYNAMIC && index < top.keys.len)
 		buf_add(out, group_key_field(group, index));
-	else if (column >= COL_DYNAMIC && group->sums[index - top.keys.len].is_known)
-		put_decimal_exact(out, group->sums[index - top.keys.len].total);
+	else if (column >= COL_DYNAMIC)
+		put_sum(out, &group->sums[index - top.keys.len], top.sums.at[index - top.keys.len]);
 	return true;
 }
 

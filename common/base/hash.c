@@ -9,8 +9,8 @@
 enum { FIRST_SIZE = 16 };
 
 struct dict_slot {
-	uint32_t hash;
-	uint32_t entry; /* counted from 1; 0 in a free slot */
+	uint64_t hash;
+	struct dict_entry *entry; /* NULL in a free slot */
 };
 
 /* Targets choose our keys, so they must not be able to choose collisions. */
@@ -26,13 +26,12 @@ uint64_t hash_bytes(struct str bytes)
 	return XXH3_64bits_withSeed(bytes.ptr, bytes.len, seed);
 }
 
-static struct dict_slot *dict_probe(const struct dict *dict, struct str key, uint32_t hash)
+static struct dict_slot *dict_probe(const struct dict *dict, struct str key, uint64_t hash)
 {
 	for (size_t i = hash;; i++) {
 		struct dict_slot *slot = &dict->slots[i & dict->mask];
 
-		if (!slot->entry ||
-		    (slot->hash == hash && str_equal(dict->entries.at[slot->entry - 1].key, key)))
+		if (!slot->entry || (slot->hash == hash && str_equal(slot->entry->key, key)))
 			return slot;
 	}
 }
@@ -57,34 +56,61 @@ static void dict_grow(struct dict *dict)
 	dict->mask = size - 1;
 }
 
-struct dict_entry *dict_enter(struct dict *dict, struct str key)
+struct dict_entry *dict_enter(struct dict *dict, struct str key, size_t value_size)
 {
-	uint32_t hash = (uint32_t)hash_bytes(key);
+	uint64_t hash = hash_bytes(key);
+	struct dict_entry *entry;
 	struct dict_slot *slot;
 
 	if (!dict->slots || dict->entries.len * 2 > dict->mask)
 		dict_grow(dict);
 	slot = dict_probe(dict, key, hash);
-	if (!slot->entry) {
-		vec_push(&dict->entries, (struct dict_entry){ .key = { str_dup(key), key.len } });
-		*slot = (struct dict_slot){ hash, (uint32_t)dict->entries.len };
-	}
-	return &dict->entries.at[slot->entry - 1];
+	if (slot->entry)
+		return slot->entry;
+	entry = mem_zalloc(sizeof(*entry) + value_size + key.len + 1);
+	entry->key = (struct str){ entry->value + value_size, key.len };
+	str_copy(entry->value + value_size, key.len + 1, key);
+	vec_push(&dict->entries, entry);
+	*slot = (struct dict_slot){ hash, entry };
+	return entry;
 }
 
 void *dict_get(const struct dict *dict, struct str key)
 {
-	uint32_t entry = dict->slots ? dict_probe(dict, key, (uint32_t)hash_bytes(key))->entry : 0;
+	struct dict_entry *entry =
+		dict->slots ? dict_probe(dict, key, hash_bytes(key))->entry : NULL;
 
-	return entry ? dict->entries.at[entry - 1].value : NULL;
+	return entry ? entry->value : NULL;
+}
+
+void dict_prefetch(const struct dict *dict, const struct str *keys, size_t count)
+{
+	enum { CACHE_LINE = 64, FITS_IN_CACHE = 4096 };
+	const struct dict_slot *slots[DICT_PREFETCH_MAX];
+
+	if (dict->entries.len < FITS_IN_CACHE)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		slots[i] = &dict->slots[hash_bytes(keys[i]) & dict->mask];
+		__builtin_prefetch(slots[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		__builtin_prefetch(slots[i]->entry);
+		__builtin_prefetch((const void *)((uintptr_t)slots[i]->entry + CACHE_LINE));
+	}
+}
+
+const char *dict_intern(struct dict *dict, struct str text)
+{
+	return dict_enter(dict, text, 0)->key.ptr;
 }
 
 void dict_clear(struct dict *dict, void (*release)(void *))
 {
 	vec_foreach(entry, &dict->entries) {
-		if (release && entry->value)
-			release(entry->value);
-		free((void *)entry->key.ptr);
+		if (release)
+			release((*entry)->value);
+		free(*entry);
 	}
 	free(dict->entries.at);
 	free(dict->slots);

@@ -86,10 +86,14 @@ bool parse_uint(struct str text, uint64_t *value)
 {
 	uint64_t sum = 0;
 
-	for (size_t i = 0; i < text.len; i++)
-		if (!is_digit(text.ptr[i]) || __builtin_mul_overflow(sum, 10, &sum) ||
-		    __builtin_add_overflow(sum, text.ptr[i] - '0', &sum))
+	for (size_t i = 0; i < text.len; i++) {
+		unsigned int digit = (uint8_t)text.ptr[i] - (unsigned int)'0';
+
+		/* Nineteen digits always fit. */
+		if (digit > 9 || (i >= 19 && sum > (UINT64_MAX - digit) / 10))
 			return false;
+		sum = sum * 10 + digit;
+	}
 	*value = sum;
 	return text.len;
 }

@@ -26,66 +26,73 @@ static inline bool read_number(const struct input *input, int at, struct group_s
 	return number->is_known;
 }
 
-static struct group *find_group(struct groups *groups, const struct grouping *grouping,
-				const struct input *input)
+static void add_batch(struct groups *groups)
 {
-	struct str key = input->fields[grouping->keys.at[0]];
-	struct dict_entry *entry;
+	size_t rows = groups->batch.len, sum_count = rows ? groups->batch.sums.len / rows : 0;
+	struct str *keys = groups->batch.keys;
 
-	if (grouping->keys.len > 1) {
-		groups->key.len = 0;
-		vec_foreach(at, &grouping->keys) {
-			buf_add(&groups->key, input->fields[*at]);
-			buf_add_char(&groups->key, '\t');
-		}
-		key = (struct str){ groups->key.data, groups->key.len - 1 };
-	}
-	entry = dict_enter(&groups->by_key, key);
-	if (!entry->value) {
-		struct group *group =
-			mem_zalloc(sizeof(*group) + grouping->sums.len * sizeof(*group->sums));
+	for (size_t row = 0; row < rows; row++)
+		keys[row].ptr = row ? str_end(keys[row - 1]) + 1 : groups->batch.key_text.data;
+	dict_prefetch(&groups->by_key, keys, rows);
+	for (size_t row = 0; row < rows; row++) {
+		struct dict_entry *entry =
+			dict_enter(&groups->by_key, keys[row],
+				   sizeof(struct group) + sum_count * sizeof(struct group_sum));
+		struct group *group = (struct group *)entry->value;
 
 		group->key = entry->key;
-		entry->value = group;
+		group->count += groups->batch.counts[row];
+		group->weight += groups->batch.weights[row];
+		groups->total_weight += groups->batch.weights[row];
+		for (size_t i = 0; i < sum_count; i++) {
+			const struct group_sum *sum = &groups->batch.sums.at[row * sum_count + i];
+
+			group->sums[i].total += sum->total;
+			group->sums[i].is_known |= sum->is_known;
+		}
 	}
-	return entry->value;
+	groups->batch.len = groups->batch.key_text.len = groups->batch.sums.len = 0;
+}
+
+static decimal weigh(const struct grouping *grouping, decimal count, decimal period)
+{
+	if (grouping->period < 0)
+		return count;
+	if (grouping->count < 0 || grouping->period_is_total)
+		return period;
+	return (decimal)((long double)period * (long double)count / NS_PER_SECOND);
 }
 
 void groups_add(struct groups *groups, const struct grouping *grouping, const struct input *input)
 {
+	size_t row = groups->batch.len, first_sum = groups->batch.sums.len;
 	struct group_sum count = { DECIMAL_ONE, true }, period = { 0 };
-	struct group *group;
-	decimal weight;
+	struct buf *key_text = &groups->batch.key_text;
+	size_t key_start = key_text->len;
 
 	if (!read_number(input, grouping->count, &count) ||
 	    !read_number(input, grouping->period, &period))
 		return;
-	groups->row_sums.len = 0;
 	vec_foreach(at, &grouping->sums) {
 		struct group_sum sum = { 0 };
 
-		if (!read_number(input, *at, &sum))
+		if (!read_number(input, *at, &sum)) {
+			groups->batch.sums.len = first_sum;
 			return;
-		vec_push(&groups->row_sums, sum);
+		}
+		vec_push(&groups->batch.sums, sum);
 	}
-	if (grouping->sums.len)
-		weight = groups->row_sums.at[0].total;
-	else if (grouping->period < 0)
-		weight = count.total;
-	else if (grouping->count < 0 || grouping->period_is_total)
-		weight = period.total;
-	else
-		weight = (decimal)((long double)period.total * (long double)count.total /
-				   NS_PER_SECOND);
-
-	group = find_group(groups, grouping, input);
-	group->count += count.total;
-	group->weight += weight;
-	groups->total_weight += weight;
-	for (size_t i = 0; i < groups->row_sums.len; i++) {
-		group->sums[i].total += groups->row_sums.at[i].total;
-		group->sums[i].is_known |= groups->row_sums.at[i].is_known;
+	vec_foreach(at, &grouping->keys) {
+		buf_add(key_text, input->fields[*at]);
+		buf_add_char(key_text, '\t');
 	}
+	groups->batch.keys[row].len = key_text->len - key_start - 1;
+	groups->batch.counts[row] = count.total;
+	groups->batch.weights[row] = groups->batch.sums.len > first_sum
+					     ? groups->batch.sums.at[first_sum].total
+					     : weigh(grouping, count.total, period.total);
+	if (++groups->batch.len == DICT_PREFETCH_MAX)
+		add_batch(groups);
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -97,13 +104,16 @@ static int compare_groups(const void *left, const void *right)
 	return a->count != b->count ? COMPARE(b->count, a->count) : str_compare(a->key, b->key);
 }
 
-struct group **groups_rank(const struct groups *groups, size_t *count)
+struct group **groups_rank(struct groups *groups, size_t *count)
 {
-	struct group **ranked = mem_zarray(groups->by_key.entries.len, sizeof(struct group *));
+	struct group **ranked;
+
+	add_batch(groups);
+	ranked = mem_zarray(groups->by_key.entries.len, sizeof(struct group *));
 
 	*count = 0;
 	vec_foreach(entry, &groups->by_key.entries)
-		ranked[(*count)++] = entry->value;
+		ranked[(*count)++] = (struct group *)(*entry)->value;
 	qsort(ranked, *count, sizeof(struct group *), compare_groups);
 	return ranked;
 }
@@ -130,7 +140,7 @@ struct str group_key_field(const struct group *group, size_t index)
 
 void groups_free(struct groups *groups)
 {
-	dict_clear(&groups->by_key, free);
-	buf_free(&groups->key);
-	vec_free(&groups->row_sums);
+	dict_clear(&groups->by_key, NULL);
+	buf_free(&groups->batch.key_text);
+	vec_free(&groups->batch.sums);
 }

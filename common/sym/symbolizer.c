@@ -41,7 +41,6 @@ struct symbolizer *symbolizer_new(void)
 static void free_file(void *value)
 {
 	elf_file_close(((struct known_file *)value)->file);
-	free(value);
 }
 
 static void free_process(void *value)
@@ -99,8 +98,8 @@ static struct elf_file *find_file(struct symbolizer *symbolizer, const struct lo
 	if (!known) {
 		if (symbolizer->files.entries.len == FILES_MAX)
 			dict_clear(&symbolizer->files, free_file);
-		known = mem_zalloc(sizeof(*known));
-		dict_enter(&symbolizer->files, location->object)->value = known;
+		known = (void *)dict_enter(&symbolizer->files, location->object, sizeof(*known))
+				->value;
 	}
 	if (known->checked_in == symbolizer->epoch)
 		return known->file;

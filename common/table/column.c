@@ -18,8 +18,15 @@ struct column column_by_id(enum column_id id)
 
 enum column_id column_lookup(struct str name)
 {
+	/* A reader asks this of every row that could be a header. */
+	static const uint8_t lengths[COL_DYNAMIC] = {
+#define COLUMN(ID, NAME, TYPE, HELP) [COL_##ID] = sizeof(NAME) - 1,
+#include <pi/columns.def>
+#undef COLUMN
+	};
+
 	for (enum column_id id = COL_NONE + 1; id < COL_DYNAMIC; id++)
-		if (str_is_nocase(name, registry[id].name))
+		if (lengths[id] == name.len && str_is_nocase(name, registry[id].name))
 			return id;
 	return COL_NONE;
 }

@@ -70,9 +70,9 @@ bool header_is_same(const struct header *header, const struct columns *columns)
 bool header_interrupts(const struct header *header, const struct input *input)
 {
 	/* One text a line may be anything: there are commands named "time" and "size". */
-	if (input->columns.len == 1 && (header->names.len == 1 || header->is_blank_separated) &&
-	    (!input->has_header || input->columns.at[0].type == TYPE_TEXT))
-		return !input->has_header && header->has_key;
+	if (input->columns.len == 1 && !input->has_header &&
+	    (header->names.len == 1 || header->is_blank_separated))
+		return header->has_key;
 	if (header->names.len != input->columns.len || header->known == header->names.len)
 		return true;
 	vec_foreach(column, &input->columns)
@@ -88,7 +88,7 @@ static void add_column(struct columns *columns, struct dict *names, struct buf *
 
 	if (known_as != COL_NONE)
 		column = column_by_id(known_as);
-	column.name = dict_enter(names, buf_str(name))->key.ptr;
+	column.name = dict_intern(names, buf_str(name));
 	column.id = COL_DYNAMIC + (int)columns->len;
 	column.shown = true;
 	vec_push(columns, column);

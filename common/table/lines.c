@@ -6,6 +6,7 @@
 #include <pi/reader.h>
 
 #include "lines.h"
+#include "split.h"
 
 enum { READ_SIZE = 128 << 10, IMPATIENCE_MS = 100 };
 
@@ -60,7 +61,7 @@ static bool fill(struct lines *lines)
 		memmove(lines->text.data, rest.ptr, rest.len);
 	lines->text.len = rest.len;
 	lines->next = 0;
-	got = read_input(lines, buf_reserve(&lines->text, READ_SIZE));
+	got = read_input(lines, buf_reserve(&lines->text, READ_SIZE + SPLIT_PADDING));
 	if (got <= 0) {
 		lines->at_end = true;
 		return false;

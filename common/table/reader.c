@@ -43,6 +43,7 @@ struct reader *reader_of_words(const struct words *words, const struct reader_op
 
 	vec_foreach(word, words)
 		buf_printf(&reader->lines.text, "%s\n", *word);
+	buf_reserve(&reader->lines.text, SPLIT_PADDING);
 	reader->lines.at_end = true;
 	return reader;
 }
@@ -67,8 +68,15 @@ const struct input *reader_input(const struct reader *reader)
 /* Nearly every row starts with a digit or a slash, and so is known at once to be no header. */
 static bool is_header(struct reader *reader, struct str line)
 {
-	return line.len && !is_digit(line.ptr[0]) && line.ptr[0] != '/' &&
-	       header_parse(&reader->header, line, reader->options.names);
+	const struct columns *columns = &reader->input.columns;
+
+	if (!line.len || is_digit(line.ptr[0]) || line.ptr[0] == '/')
+		return false;
+	/* In a table of one text, a line with no tab is a row unless it repeats the header. */
+	if (columns->len == 1 && columns->at[0].type == TYPE_TEXT && !str_has(line, '\t') &&
+	    !str_is_nocase(line, columns->at[0].name))
+		return false;
+	return header_parse(&reader->header, line, reader->options.names);
 }
 
 static enum read_result begin_named_table(struct reader *reader)

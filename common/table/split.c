@@ -4,75 +4,73 @@
 
 #include "split.h"
 
-/* Every byte that a filter reads passes through here, so it goes 16 at a time. */
+/* Every byte that a filter reads passes through here, so they go many at a time. */
 typedef int8_t chunk __attribute__((vector_size(16)));
 
-/* Bit i is set where byte i is not printable ASCII: a tab, or something that needs a look. */
-static inline unsigned int unusual_bytes(const char *bytes)
+static inline uint64_t bit_for_each_byte(chunk truth)
 {
-	chunk text, unusual;
-
-	memcpy(&text, bytes, sizeof(text));
-	unusual = (text < ' ') | (text == 0x7f);
 #ifdef __SSE2__
-	return __builtin_ia32_pmovmskb128((char __attribute__((vector_size(16))))unusual);
+	return __builtin_ia32_pmovmskb128((char __attribute__((vector_size(16))))truth);
 #else
-	unsigned int bits = 0;
+	uint64_t bits = 0;
 
 	for (size_t i = 0; i < sizeof(chunk); i++)
-		bits |= (unusual[i] & 1u) << i;
+		bits |= (truth[i] & 1u) << i;
 	return bits;
 #endif
 }
 
-static inline void add_field(struct fields *fields, struct str field)
+/* Gives a bit for each tab in a block, and adds to @odd any other byte that is not plain ASCII. */
+static inline uint64_t find_tabs(struct str block, uint64_t *odd)
 {
-	if (fields->len == fields->cap)
-		vec_reserve(fields, fields->len + 1);
-	fields->at[fields->len++] = field.len ? field : STR("-");
+	uint64_t wanted = block.len < SPLIT_PADDING ? (1ULL << block.len) - 1 : UINT64_MAX;
+	uint64_t tabs = 0, unprintable = 0;
+
+#pragma GCC unroll 4
+	for (size_t at = 0; at < SPLIT_PADDING; at += sizeof(chunk)) {
+		chunk text;
+
+		memcpy(&text, block.ptr + at, sizeof(text));
+		tabs |= bit_for_each_byte(text == '\t') << at;
+		unprintable |= bit_for_each_byte((text < ' ') | (text == 0x7f)) << at;
+	}
+	*odd |= unprintable & ~tabs & wanted;
+	return tabs & wanted;
+}
+
+static inline struct str field_between(const char *start, const char *end)
+{
+	return start < end ? str_between(start, end) : STR("-");
 }
 
 /* Returns whether the line is all printable ASCII and tabs. */
 static bool cut_at_tabs(struct fields *fields, struct str line)
 {
 	const char *start = line.ptr;
-	bool is_plain = true;
+	uint64_t odd = 0;
+	size_t count = 0, at = 0;
 
-	fields->len = 0;
-	for (size_t at = 0; at < line.len; at += sizeof(chunk)) {
-		size_t left = line.len - at;
-		unsigned int bits;
+	do {
+		uint64_t tabs = find_tabs(str_skip(line, at), &odd);
 
-		if (left >= sizeof(chunk)) {
-			bits = unusual_bytes(line.ptr + at);
-		} else if (at) {
-			bits = unusual_bytes(str_end(line) - sizeof(chunk)) >>
-			       (sizeof(chunk) - left);
-		} else {
-			bits = 0;
-			for (size_t i = 0; i < left; i++)
-				bits |= (unsigned int)((int8_t)line.ptr[i] < ' ' ||
-						       line.ptr[i] == 0x7f)
-					<< i;
+		if (fields->cap <= count + SPLIT_PADDING)
+			vec_reserve(fields, count + SPLIT_PADDING + 1);
+		for (struct str *to = fields->at; tabs; tabs &= tabs - 1) {
+			const char *tab = line.ptr + at + __builtin_ctzll(tabs);
+
+			to[count++] = field_between(start, tab);
+			start = tab + 1;
 		}
-		for (; bits; bits &= bits - 1) {
-			const char *byte = line.ptr + at + __builtin_ctz(bits);
-
-			if (*byte != '\t') {
-				is_plain = false;
-				continue;
-			}
-			add_field(fields, str_between(start, byte));
-			start = byte + 1;
-		}
-	}
-	add_field(fields, str_between(start, str_end(line)));
-	return is_plain;
+	} while ((at += SPLIT_PADDING) < line.len);
+	fields->at[count] = field_between(start, str_end(line));
+	fields->len = count + 1;
+	return !odd;
 }
 
 static void cut_clean_copy(struct fields *fields)
 {
 	fields->clean.len -= fields->clean.len != 0;
+	buf_reserve(&fields->clean, SPLIT_PADDING);
 	cut_at_tabs(fields, buf_str(&fields->clean));
 }
 

@@ -3,6 +3,8 @@
 
 #include <pi/str.h>
 
+enum { SPLIT_PADDING = 64 };
+
 /* The fields point into the line, or into the clean copy of a line that needed one. */
 struct fields {
 	struct str *at;
@@ -10,6 +12,7 @@ struct fields {
 	struct buf clean;
 };
 
+/* SPLIT_PADDING bytes after @line must be there to be read. */
 void split_at_tabs(struct fields *fields, struct str line);
 /* As ps prints them: with no escapes, and the last of at most @limit fields taking the rest. */
 void split_at_blanks(struct fields *fields, struct str line, size_t limit);

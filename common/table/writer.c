@@ -172,7 +172,7 @@ bool writer_begin(struct writer *writer, const struct columns *columns, bool wit
 	}
 	/* The names may belong to a reader, which moves on before sorted rows are written. */
 	vec_foreach(column, &writer->shown)
-		column->name = dict_enter(&writer->names, str_from(column->name))->key.ptr;
+		column->name = dict_intern(&writer->names, str_from(column->name));
 	writer->owes_header = with_header && !writer->options->no_header;
 	return true;
 }

@@ -31,8 +31,14 @@ struct grouping {
 struct groups {
 	struct dict by_key;
 	decimal total_weight;
-	struct buf key;
-	VEC(struct group_sum) row_sums;
+	/* Rows wait here, so that their groups can be fetched from memory together. */
+	struct {
+		size_t len;
+		struct str keys[DICT_PREFETCH_MAX]; /* until the end, only the lengths */
+		decimal counts[DICT_PREFETCH_MAX], weights[DICT_PREFETCH_MAX];
+		struct buf key_text;
+		VEC(struct group_sum) sums;
+	} batch;
 };
 
 /* Finds the input's count and period columns, if it has them. */
@@ -40,7 +46,7 @@ void grouping_find_weights(struct grouping *grouping, const struct input *input)
 /* Adds the input's current row, or reports a field that is no number. */
 void groups_add(struct groups *groups, const struct grouping *grouping, const struct input *input);
 /* The groups, heaviest first and then by key. The caller frees the array alone. */
-struct group **groups_rank(const struct groups *groups, size_t *count);
+struct group **groups_rank(struct groups *groups, size_t *count);
 /* The group's share of the total weight. Returns false if that is 0. */
 bool group_percent(const struct groups *groups, const struct group *group, decimal *percent);
 struct str group_key_field(const struct group *group, size_t index);

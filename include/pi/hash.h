@@ -8,22 +8,30 @@
 /* Differs from run to run. */
 uint64_t hash_bytes(struct str bytes);
 
+/* Each entry is one allocation that never moves, so that a look-up seldom misses the cache twice.
+ */
 struct dict_entry {
 	struct str key; /* the table's own copy, followed by a NUL */
-	void *value;
+	_Alignas(max_align_t) char value[];
 };
 
 /* Entries stay in the order of their arrival, and leave only all at once. */
 struct dict {
-	VEC(struct dict_entry) entries;
+	VEC(struct dict_entry *) entries;
 	struct dict_slot *slots;
 	size_t mask;
 };
 
-/* The entry for @key, added with a NULL value if it is new. Good until the next addition. */
-struct dict_entry *dict_enter(struct dict *dict, struct str key);
+/* The entry for @key. A new one has a value of @value_size zeroed bytes. */
+struct dict_entry *dict_enter(struct dict *dict, struct str key, size_t value_size);
+/* The value, or NULL. */
 void *dict_get(const struct dict *dict, struct str key);
-/* Empties the table. Each value that is not NULL goes to @release, if there is one. */
+#define DICT_PREFETCH_MAX 32
+/* Fetches what looking up these keys will need, all at once rather than one miss after another. */
+void dict_prefetch(const struct dict *dict, const struct str *keys, size_t count);
+/* The table's own copy of @text. */
+const char *dict_intern(struct dict *dict, struct str text);
+/* Empties the table. Each value goes first to @release, if there is one. */
 void dict_clear(struct dict *dict, void (*release)(void *));
 
 struct idmap_slot {
