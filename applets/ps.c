@@ -14,9 +14,6 @@ static void put_stat_field(struct buf *out, int column, const struct proc_stat *
 	case COL_PPID:
 		put_int(out, stat->ppid);
 		break;
-	case COL_STATE:
-		buf_add_char(out, stat->state);
-		break;
 	case COL_THREADS:
 		put_uint(out, stat->threads);
 		break;
@@ -53,6 +50,9 @@ static bool field(struct buf *out, int column, void *row)
 	case COL_USER:
 		if (process_uid(process, &uid))
 			put_name(out, user_name(uid));
+		break;
+	case COL_STATE:
+		buf_fill(out, process_state(process), process_state(process) != 0);
 		break;
 	case COL_RSS:
 		if (process_rss(process, &bytes))

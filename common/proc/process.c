@@ -78,6 +78,8 @@ static int open_live_thread(struct process *process)
 			close(dir);
 			dir = -1;
 		}
+		if (dir >= 0)
+			process->live_state = stat.state;
 	}
 	vec_free(&tids);
 	return dir;
@@ -137,6 +139,15 @@ bool process_status(struct process *process, const char *key, struct str *value)
 		}
 	}
 	return false;
+}
+
+char process_state(struct process *process)
+{
+	if (!process_stat(process))
+		return 0;
+	if (process_memory_dir(process) != process->dir)
+		return process->live_state;
+	return process->stat.state;
 }
 
 bool process_uid(struct process *process, uid_t *uid)

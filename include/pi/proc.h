@@ -53,6 +53,7 @@ struct process {
 
 	bool is_open;
 	int dir, memory_dir;
+	char live_state;
 	unsigned int tried, failed; /* a bit for each file */
 	struct buf text[PROC_FILES];
 	struct proc_stat stat;
@@ -73,6 +74,8 @@ int process_check_error(struct process *process, int err);
 const struct proc_stat *process_stat(struct process *process);
 /* The value on one line of the status file. */
 bool process_status(struct process *process, const char *key, struct str *value);
+/* That of a live thread if the first has exited, or 0. */
+char process_state(struct process *process);
 bool process_uid(struct process *process, uid_t *uid);
 bool process_rss(struct process *process, uint64_t *bytes);
 /* NUL-separated. Empty for a kernel thread or a zombie. */

@@ -1,0 +1,45 @@
+# What every benchmark loads. Only ratios mean anything, so each takes turns with its peer.
+set -euo pipefail
+
+ROUNDS=${ROUNDS:-7}
+
+# Prints the seconds that a line of shell takes. Its output is thrown away.
+wall_time() {
+	local start=$EPOCHREALTIME
+	eval "$1" >/dev/null
+	awk -v start="$start" -v end="$EPOCHREALTIME" 'BEGIN { print end - start }'
+}
+
+median() {
+	printf '%s\n' "$@" | sort -g | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }'
+}
+
+# report TITLE OURS PEER RATIO TARGET. The target is the most that the ratio may be, or "-".
+report() {
+	awk -v title="$1" -v ours="$2" -v peer="$3" -v ratio="$4" -v target="$5" 'BEGIN {
+		printf "%-58s %9.4g %9.4g %7.3f %7s%s\n", title, ours, peer, ratio, target,
+			(target != "-" && ratio > target + 0) ? "  MISSED" : "" }'
+}
+
+ratio() {
+	awk -v ours="$1" -v peer="$2" 'BEGIN { print ours / peer }'
+}
+
+# compare TITLE TARGET OURS PEER [MEASURE]: the median of each, and the median of the ratios.
+# MEASURE is a function like wall_time.
+compare() {
+	local measure=${5:-wall_time} ours=() peers=() ratios=() round
+	"$measure" "$3" >/dev/null
+	for ((round = 0; round < ROUNDS; round++)); do
+		peers+=("$("$measure" "$4")")
+		ours+=("$("$measure" "$3")")
+		ratios+=("$(ratio "${ours[round]}" "${peers[round]}")")
+	done
+	report "$1" "$(median "${ours[@]}")" "$(median "${peers[@]}")" "$(median "${ratios[@]}")" "$2"
+}
+
+# Prints the most memory that a command held at once, in MB.
+peak_memory() {
+	eval "/usr/bin/time -f %M -o peak $1" >/dev/null
+	awk '{ print $1 / 1024 }' peak
+}

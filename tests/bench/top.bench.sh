@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Grouping a million rows.
+source "$(dirname "$0")/measure.bash"
+
+awk -v OFS='\t' 'BEGIN {
+	print "pid", "tid", "time", "comm", "op", "addr", "loc", "period", "sym", "data_sym"
+	for (i = 0; i < 1000000; i++) {
+		f = int(2000 * rand() ^ 3)
+		print 4242, 4242 + i % 8, sprintf("%.6f", 1.8e9 + i / 1000), "server", "load",
+			sprintf("0x7f3c%08x", i * 64),
+			sprintf("/usr/bin/server@93ac61ec5a8eb1396f9fbd350e3169a558528a40+0x%x", 4096 + f * 96),
+			1001001, "function_" f, "table_" int(50 * rand() ^ 2)
+	}
+}' >rows
+cut -f9 rows >names
+
+compare "pi-top: 1M sample rows against cut | sort | uniq -c (s)" 0.333 \
+	'pi-top sym data_sym <rows' 'cut -f9,10 rows | sort | uniq -c'
+compare "pi-top: 1M bare names against sort | uniq -c (s)" 0.333 'pi-top sym <names' 'sort names | uniq -c'

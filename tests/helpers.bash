@@ -1,0 +1,142 @@
+# What every test file loads. tests/run.sh sets STAGE, and puts the applets on PATH.
+
+bats_require_minimum_version 1.5.0
+bats_load_library bats-support
+bats_load_library bats-assert
+
+FIXTURES=$STAGE/build/tests
+STARTED=()
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+teardown() {
+	local pid
+	for pid in "${STARTED[@]}"; do
+		kill -KILL "$pid" 2>/dev/null || true
+		wait "$pid" 2>/dev/null || true
+	done
+}
+
+require_root() {
+	((EUID == 0)) || skip "needs root"
+}
+
+require_ordinary_user() {
+	((EUID != 0)) || skip "needs an ordinary user"
+}
+
+require_own_pids() {
+	[[ $OWN_PIDS ]] || skip "needs a pid namespace, so as to see only the tests' processes"
+}
+
+require_namespaces() {
+	require_root
+	require_own_pids
+}
+
+require_perf() {
+	"$FIXTURES/perf-allowed" || skip "perf events are forbidden here"
+}
+
+# Runs a command in the background until the test ends. Sets PID.
+spawn() {
+	"$@" 3>&- &
+	PID=$!
+	STARTED+=("$PID")
+}
+
+# Spawns a fixture and waits for the line that it prints when it is ready. Sets PID and READY.
+start() {
+	local fifo
+	fifo=$(mktemp -u "$BATS_TEST_TMPDIR/ready.XXXXXX")
+	mkfifo "$fifo"
+	"$@" >"$fifo" 3>&- &
+	PID=$!
+	STARTED+=("$PID")
+	# shellcheck disable=SC2034 # for the tests
+	read -r -t 60 READY <"$fifo" || fail "$1 never became ready"
+}
+
+# Repeats a command until it succeeds, for a state that gives no signal of its own.
+eventually() {
+	local deadline=$((SECONDS + 30))
+	until "$@"; do
+		((SECONDS < deadline)) || fail "never true: $*" || return
+		sleep 0.01
+	done
+}
+
+# observe FILE APPLET...: spawns an observer, and waits for the header that says it is attached.
+# Its rows go to FILE and its messages to FILE.err. Sets OBSERVER.
+observe() {
+	local file=$1
+	shift
+	"$@" >"$file" 2>"$file.err" 3>&- &
+	OBSERVER=$!
+	STARTED+=("$OBSERVER")
+	eventually test -s "$file"
+}
+
+# Waits for a background process, and sets status as "run" does.
+finish() {
+	status=0
+	wait "$1" || status=$?
+}
+
+is_in_state() {
+	[[ $(sed 's/.*) //' "/proc/$1/stat" | tail -n 1) == "$2 "* ]]
+}
+
+# Prints each argument as a line, with "|" for a tab.
+rows() {
+	printf '%s\n' "$@" | tr '|' '\t'
+}
+
+# Compares the output of the last "run" with lines given as for "rows".
+assert_rows() {
+	assert_output "$(rows "$@")"
+}
+
+# Runs an awk program on rows, with each field in F under its column's name.
+by_name() {
+	local program=$1
+	shift
+	awk -F'\t' 'FNR == 1 { split($0, names); next }
+		{ for (i = 1; i <= NF; i++) F[names[i]] = $i }'"$program" "$@"
+}
+
+# count_rows AWK-CONDITION FILE
+count_rows() {
+	by_name "$1"' { n++ } END { print n + 0 }' "$2"
+}
+
+# assert_share PERCENT CONDITION AMONG FILE: of at least 50 rows where AMONG holds, CONDITION
+# holds in at least PERCENT.
+assert_share() {
+	local part whole
+	whole=$(count_rows "$3" "$4")
+	part=$(count_rows "($2) && ($3)" "$4")
+	((whole >= 50 && part * 100 >= whole * $1)) || fail "$part of $whole rows have $2"
+}
+
+assert_between() {
+	awk -v low="$1" -v value="$2" -v high="$3" \
+		'BEGIN { exit !(value ~ /^-?[0-9.]+$/ && low <= value + 0 && value + 0 <= high) }' ||
+		fail "$2 is not between $1 and $3"
+}
+
+# address_of FILE SYMBOL, as nm has it.
+address_of() {
+	nm "$1" | awk -v name="$2" '$3 == name { sub(/^0+/, "", $1); print "0x" $1; exit }'
+}
+
+build_id_of() {
+	readelf -n "$1" | awk '/Build ID/ { print $3 }'
+}
+
+# location_of FILE SYMBOL [OFFSET]
+location_of() {
+	printf '%s@%s+0x%x\n' "$(realpath "$1")" "$(build_id_of "$1")" $(($(address_of "$1" "$2") + ${3:-0}))
+}

@@ -1,0 +1,285 @@
+# pi-ibs on the sources that every machine has.
+# shellcheck disable=SC2016 # awk programs
+
+load helpers
+
+setup() {
+	require_perf
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+# Leaves named rows in "named". The program has exited before pi-sym starts.
+sample() {
+	pi-ibs --source timer -F 2000 -o +width,locked -O rows -- "$@" >out
+	pi-sym <rows >named
+}
+
+# assert_touches FUNCTION OP ARRAY [FURTHER CONDITION], for 99% of the function's addresses.
+assert_touches() {
+	assert_share 99 "F[\"op\"] == \"$2\" && F[\"data_sym\"] == \"$3\" && ${4:-1}" \
+		"F[\"sym\"] == \"$1\" && F[\"addr\"] != \"-\"" named
+}
+
+# The fixtures use only even words of arrays that are aligned to 16 bytes.
+EVEN_WORD='F["addr"] ~ /0$/ && F["width"] == 8'
+
+assert_hottest() {
+	assert_equal "$(pi-top -H -n1 -o data_sym,sym data_sym sym <named)" "$(rows "$1")"
+	run -1 grep cold_table named
+}
+
+@test "the main job, which says nothing on stderr" {
+	run -0 --separate-stderr bash -o pipefail -c \
+		'pi-ibs -- "$0" gather | pi-sym | pi-top data_sym sym' "$FIXTURES/patterns"
+	assert_line -n 0 "$(rows 'data_sym|sym|count|percent')"
+	assert_line -n 1 --regexp $'^hot_table\tgather\t[0-9]+\t[0-9.]+$'
+	assert_equal "$stderr" ""
+}
+
+@test "gather, from .bss and .data, however the program was linked" {
+	for variant in '' -no-pie -moved -static -static-pie -lld -no-id -32; do
+		echo "patterns$variant"
+		sample "$FIXTURES/patterns$variant" gather 240
+		assert_touches gather load hot_table
+		assert_touches gather_seeded load seeded_table
+		assert_hottest 'hot_table|gather'
+	done
+}
+
+@test "the default columns, in order of time" {
+	local before=$EPOCHREALTIME
+	pi-ibs --source timer -c 500000 -- "$FIXTURES/patterns" threads 50 >rows
+	assert_equal "$(head -n1 rows)" \
+		"$(rows 'pid|tid|time|comm|source|op|addr|region|data|loc|level|latency|period')"
+	assert_share 100 "F[\"time\"] > $before && F[\"time\"] < $EPOCHREALTIME && NF == 13 &&
+		F[\"source\"] F[\"level\"] F[\"latency\"] F[\"period\"] == \"timer--500000\"" 1 rows
+	tail -n +2 rows | cut -f3 | sort -c
+}
+
+@test "loc is the instruction that made the access, as objdump has it" {
+	sample "$FIXTURES/patterns" gather 100
+	assert_touches gather load hot_table "$EVEN_WORD"
+	local loc
+	loc=$(pi-top -H -n1 -o loc loc <rows)
+	assert_equal "${loc%+*}" "$FIXTURES/patterns@$(build_id_of "$FIXTURES/patterns")"
+	run -0 objdump -d --no-show-raw-insn --start-address="${loc##*+}" "$FIXTURES/patterns"
+	assert_regex "$(grep -m1 -P '^ +[0-9a-f]+:\t' <<<"$output")" '(add|mov) +\(%r..,%r..,8\)'
+}
+
+@test "stream" {
+	sample "$FIXTURES/patterns" stream 200
+	assert_touches stream load hot_table "$EVEN_WORD"
+	assert_hottest 'hot_table|stream'
+}
+
+@test "store" {
+	sample "$FIXTURES/patterns" store 200
+	assert_touches store store hot_table "$EVEN_WORD"
+	assert_hottest 'hot_table|store'
+}
+
+@test "pointer chase; an address that was overwritten is not invented" {
+	sample "$FIXTURES/patterns" chase 150
+	assert_touches chase load chain "$EVEN_WORD"
+	assert_share 99 'F["op"] F["addr"] F["region"] F["data"] == "load---"' 'F["sym"] == "chase_blind"' named
+}
+
+@test "rep movs, and a locked update relative to the instruction pointer" {
+	sample "$FIXTURES/patterns" forms 200
+	assert_share 99 'F["op"] F["data_sym"] ~ /^(loadcopy_from|storecopy_to)$/' \
+		'F["sym"] == "copy" && F["addr"] != "-"' named
+	assert_touches count_atomically store shared_counter 'F["locked"] F["width"] == 14'
+}
+
+@test "several threads, each with its own name and data" {
+	sample "$FIXTURES/patterns" threads 100
+	for i in 0 1 2; do
+		assert_share 99 "F[\"data_sym\"] == \"thread_table_$i\" && F[\"tid\"] != F[\"pid\"]" \
+			"F[\"sym\"] == \"gather_own\" && F[\"comm\"] == \"worker-$i\"" named
+	done
+}
+
+@test "a forked child, and a program that a shell has run" {
+	sample sh -c 'echo $$; "$0" fork 150; true' "$FIXTURES/patterns"
+	assert_touches gather load hot_table "F[\"pid\"] != $(<out) && F[\"comm\"] == \"patterns\""
+	assert_hottest 'hot_table|gather'
+}
+
+@test "equal addresses in two processes stay each its own anonymous memory" {
+	sample "$FIXTURES/patterns" twins 100
+	assert_equal "$(cut -d' ' -f2 out | uniq | wc -l)" 1
+	while read -r pid table; do
+		pi-sym -w "addr>=$table" -w "addr<$(printf %x $((table + (32 << 20))))" <rows >inside
+		assert_share 100 'F["region"] F["data"] == "[anon]-"' "F[\"pid\"] == $pid" inside
+	done <out
+}
+
+@test "the heap, and memory that mremap moved without a record" {
+	sample "$FIXTURES/patterns" heap 100
+	assert_touches gather_own load - 'F["region"] == "[heap]"'
+	sample "$FIXTURES/patterns" remap 600
+	assert_share 50 'F["region"] == "[anon]"' 'F["addr"] ~ /^0x1[01]......$/' named
+	assert_share 100 'F["region"] ~ /^(\[anon\]|-)$/' 'F["addr"] ~ /^0x1[01]......$/' named
+}
+
+@test "libraries that take turns at one address, and plain memory after them" {
+	sample "$FIXTURES/patterns" dlopen "$FIXTURES/plugin" "$FIXTURES/plugin-second"
+	assert_share 99 'F["data_sym"] == "first_table"' 'F["loc"] ~ /plugin@/ && F["addr"] != "-"' named
+	assert_share 99 'F["data_sym"] == "second_table"' 'F["loc"] ~ /second@/ && F["addr"] != "-"' named
+	assert_share 99 'F["region"] F["data"] == "[anon]-"' 'F["sym"] == "gather_own"' named
+}
+
+@test "a stripped program's functions are found by .eh_frame" {
+	strip -o stripped "$FIXTURES/patterns"
+	sample ./stripped gather 100
+	assert_equal "$(pi-top -H -n1 -o sym sym <named)" "[stripped+$(address_of "$FIXTURES/patterns" gather)]"
+	cp "$FIXTURES/patterns" stripped
+	pi-sym <rows >named
+	assert_touches gather load hot_table
+}
+
+@test "rows outlive their program: a path with odd characters, removed and put back" {
+	local path=$'a@b;c%d\te+0x1'
+	cp "$FIXTURES/patterns" "$path"
+	sample "./$path" gather 100
+	assert_regex "$(pi-top -H -n1 loc <rows)" '/a%40b%3Bc%25d\\te\+0x1@[0-9a-f]+\+0x'
+	cp "$FIXTURES/patterns-lld" "$path"
+	assert_equal "$(pi-sym -w 'loc~a%40b' <rows | pi-top -H -o sym sym)" -
+	cp "$FIXTURES/patterns" "$path"
+	shuf rows | pi-sym | pi-top data_sym sym >top
+	assert_equal "$(<top)" "$(pi-top data_sym sym <named)"
+}
+
+@test "the vdso and generated code have locations" {
+	pi-ibs --source timer --all-samples -- "$FIXTURES/patterns" vdso 300 >rows
+	assert_regex "$(grep -m1 -o '\[vdso\]@.*' rows)" '^\[vdso\]@[0-9a-f]+\+0x'
+	pi-sym -w 'loc~vdso' <rows | pi-top -H -o sym sym >names
+	run -1 grep -x -e - names
+	pi-ibs --source timer --all-samples -- "$FIXTURES/patterns" jit 400 >rows
+	assert_share 50 'F["loc"] ~ "^\\[jit\\]@" F["pid"] "\\.[0-9]+\\+0x" && F["addr"] == "-"' 1 rows
+}
+
+@test "a loop that touches no memory gives no access" {
+	pi-ibs --source timer --all-samples -- "$FIXTURES/patterns" compute 150 | pi-sym >named
+	assert_share 99 'F["op"] F["addr"] == "--"' 'F["sym"] == "compute"' named
+}
+
+@test "attaching covers threads and children from before and after, each once" {
+	start "$FIXTURES/patterns" attach 200
+	observe rows pi-ibs --source timer -F 1000 --all-samples -p "$PID"
+	kill -USR1 "$PID"
+	finish "$OBSERVER"
+	assert_equal "$status$(<rows.err)" 0
+	pi-sym <rows >named
+	for comm in worker-0 worker-1 old-child new-child; do
+		assert_between 100 "$(count_rows "F[\"comm\"] == \"$comm\" && F[\"data_sym\"] ~ /table/" named)" 300
+	done
+}
+
+@test "more threads than the soft limit has descriptors" {
+	(($(ulimit -Hn) > 300 * 2 * $(nproc --all) + 100)) || skip "the hard limit on descriptors is too low"
+	start "$FIXTURES/patterns" attach 100 300
+	run -3 prlimit --nofile=100 pi-ibs -d 1 "$PID"
+	assert_output --partial "the limit is 100; raise 'ulimit -Hn'"
+	observe rows prlimit --nofile=100: pi-ibs "$PID"
+	kill -USR1 "$PID"
+	finish "$OBSERVER"
+	assert_between 30 "$(count_rows 'F["comm"] == "worker-0"' rows)" 200
+}
+
+@test "a deleted program whose first thread has exited" {
+	cp "$FIXTURES/patterns" doomed
+	start ./doomed leaderless 400
+	eventually is_in_state "$PID" Z
+	rm doomed
+	observe rows pi-ibs --source timer "$PID"
+	kill -USR1 "$PID"
+	finish "$OBSERVER"
+	cp "$FIXTURES/patterns" doomed
+	pi-sym <rows >named
+	assert_touches gather_own load hot_table
+}
+
+@test "faults: each first touch once, with its exact address" {
+	pi-ibs --source faults -o +width,page,cacheline,cpu -- "$FIXTURES/patterns" touch 300 | pi-sym >named
+	assert_equal "$(count_rows 'F["sym"] == "touch" && F["data_sym"] == "hot_table"' named)" 300
+	assert_touches touch store hot_table 'F["period"] F["width"] == 18 && F["page"] == F["cacheline"] &&
+		F["addr"] == substr(F["page"], 1, length(F["page"]) - 1) 8 && F["cpu"] ~ /^[0-9]+$/'
+	assert_share 100 'F["loc"] ~ /^\/.*@[0-9a-f]+\+0x/' 1 named
+	assert_regex "$(pi-top -H loc -w 'loc~ld-linux' -w 'data~ld-linux' -n1 <named)" ld-linux
+	pi-ibs --source faults -c 10 -- "$FIXTURES/patterns" touch 1000 | pi-sym >named
+	assert_between 97 "$(count_rows 'F["sym"] == "touch" && F["period"] == 10' named)" 102
+}
+
+# Lets the fixture fault once more, and waits until it has.
+cue() {
+	kill -USR1 "$PID"
+	kill -CONT "$PID"
+	eventually is_in_state "$PID" T
+}
+
+@test "rows printed and records lost add up exactly" {
+	[[ $(uname -r) > 6 ]] || skip "before Linux 6.0 the last losses cannot be counted"
+	start "$FIXTURES/patterns" touch-on-cue 5000
+	cue
+	observe rows pi-ibs --source faults --ring-size 16K --strict "$PID"
+	kill -STOP "$OBSERVER"
+	eventually is_in_state "$OBSERVER" T
+	cue
+	kill -TERM "$OBSERVER"
+	kill -CONT "$OBSERVER"
+	finish "$OBSERVER"
+	assert_equal "$status" 3
+	assert_equal "$(<rows.err)" \
+		"pi-ibs: lost $((5000 - $(count_rows 1 rows))) records that came faster than they were read"
+	assert_share 100 'F["data"] != "-"' 1 rows
+}
+
+@test "the period grows after a loss and shrinks when calm, and rows carry the true one" {
+	start "$FIXTURES/patterns" touch-on-cue 1000
+	cue
+	observe rows pi-ibs --source faults -o time,period "$PID"
+	kill -STOP "$OBSERVER"
+	for _ in {1..10}; do cue; done
+	kill -CONT "$OBSERVER"
+	last_period_is() {
+		cue
+		[[ $(tail -n1 rows | cut -f2) == "$1" ]]
+	}
+	eventually last_period_is 2
+	local from=$EPOCHREALTIME
+	cue
+	local to=$EPOCHREALTIME
+	eventually last_period_is 1
+	assert_between 998 "$(pi-top -H -o period time --sum period -w "time>$from" -w "time<$to" <rows |
+		awk '{ sum += $1 } END { print sum }')" 1002
+}
+
+@test "rings shrink when locked memory is short" {
+	require_ordinary_user
+	(($(</proc/sys/kernel/perf_event_paranoid) >= 0)) || skip "locked memory is not limited here"
+	run -0 prlimit --memlock=0 pi-ibs --ring-size 256M -n1 -H -o source --all-samples -- "$FIXTURES/patterns" compute 50
+	assert_output --regexp '^(timer|ibs|pebs)$'
+	start "$FIXTURES/process" rest
+	observe first prlimit --memlock=0 pi-ibs "$PID"
+	run -3 prlimit --memlock=0 pi-ibs -d 0.1 "$PID"
+	assert_output --partial kernel.perf_event_mlock_kb
+}
+
+@test "times are right in a time namespace" {
+	require_root
+	unshare -T true || skip "no time namespaces"
+	local before=$EPOCHREALTIME
+	unshare -T --monotonic 100000 --boottime 5000 -f pi-ibs -- "$FIXTURES/patterns" gather 100 >rows
+	assert_share 100 "F[\"time\"] > $before && F[\"time\"] < $EPOCHREALTIME" 1 rows
+}
+
+@test "sort, xz and perl as installed" {
+	seq 400000 | shuf >numbers
+	for command in 'sort numbers' 'xz -c -3 numbers' 'perl -ne $h{$_}++ numbers'; do
+		# shellcheck disable=SC2086 # several words
+		pi-ibs --source timer -F 4000 --all-samples -O rows -- $command >/dev/null
+		assert_share 15 'F["addr"] != "-"' 1 rows
+		assert_share 95 'F["region"] != "-" && F["loc"] ~ /^\//' 'F["addr"] != "-"' rows
+	done
+}

@@ -1,0 +1,23 @@
+# The C tests in unit/, for what no process here can be made to do.
+
+load helpers
+
+@test "escapes, numbers, locations and hash tables" {
+	"$FIXTURES/unit-base"
+}
+
+@test "hand-built rings and records: wrapped, lost and corrupt" {
+	"$FIXTURES/unit-ring"
+}
+
+@test "published IBS registers, and data sources from IBS and PEBS" {
+	"$FIXTURES/unit-hardware"
+}
+
+@test "the access before each form of x86 instruction" {
+	"$FIXTURES/unit-x86"
+}
+
+@test "address spaces through fork, exec, exit, overlap and pid reuse" {
+	"$FIXTURES/unit-tracker"
+}

@@ -1,0 +1,150 @@
+/* The tracker on made-up records, with no /proc to ask. */
+#include <stdio.h>
+
+#include <pi/number.h>
+#include <pi/tracker.h>
+
+#include "unit.h"
+
+static struct tracker *tracker;
+static uint64_t now;
+static struct buf text;
+
+static enum tracker_change apply(struct record record)
+{
+	struct tracked *process;
+
+	record.time = ++now;
+	return tracker_apply(tracker, &record, &process);
+}
+
+static enum tracker_change task(uint32_t type, pid_t pid, pid_t tid, pid_t parent)
+{
+	return apply((struct record){
+		.type = type, .pid = pid, .tid = tid, .parent = { parent, parent } });
+}
+
+static void exec(pid_t pid, const char *name)
+{
+	assert_int_equal(apply((struct record){ .type = PERF_RECORD_COMM,
+						.misc = PERF_RECORD_MISC_COMM_EXEC,
+						.pid = pid,
+						.tid = pid,
+						.comm = str_from(name) }),
+			 CHANGE_EXEC);
+}
+
+static void map(pid_t pid, uint64_t start, uint64_t end, uint64_t offset, const char *name)
+{
+	apply((struct record){ .type = PERF_RECORD_MMAP2,
+			       .pid = pid,
+			       .tid = pid,
+			       .mmap = { start, end - start, offset, .is_code = true,
+					 .build_id = STR("\xab"), .name = str_from(name) } });
+}
+
+/* The files do not exist, so locations have the form with an offset. */
+static void locate(pid_t pid, uint64_t address)
+{
+	struct place place;
+
+	tracker_locate(tracker, tracker_find(tracker, pid), address, &place);
+	put_place_location(&text, &place);
+}
+
+#define assert_at(pid, address, expected) (locate(pid, address), assert_put(&text, expected))
+
+TEST(copied_at_fork_and_cleared_at_exec)
+{
+	exec(10, "parent");
+	map(10, 0x1000, 0x3000, 0, "/no/a");
+	assert_int_equal(task(PERF_RECORD_FORK, 11, 11, 10), CHANGE_FORK);
+	map(10, 0x1000, 0x2000, 0, "/no/b");
+	assert_at(10, 0x1010, "/no/b@ab:0x10");
+	assert_at(11, 0x1010, "/no/a@ab:0x10");
+	assert_name(tracker_comm(tracker, tracker_find(tracker, 11), 11), "parent");
+	exec(11, "child");
+	assert_at(11, 0x1010, "");
+}
+
+TEST(kept_after_exit_and_then_freed)
+{
+	exec(10, "brief");
+	map(10, 0x1000, 0x2000, 0, "/no/a");
+	task(PERF_RECORD_FORK, 10, 12, 10);
+	assert_int_equal(task(PERF_RECORD_EXIT, 10, 10, 1), CHANGE_NONE);
+	assert_int_equal(task(PERF_RECORD_EXIT, 10, 12, 1), CHANGE_EXIT);
+	assert_at(10, 0x1010, "/no/a@ab:0x10");
+	now += 3 * NS_PER_SECOND;
+	exec(20, "other");
+	assert_null(tracker_find(tracker, 10));
+}
+
+TEST(a_reused_pid_inherits_nothing_and_outlives_its_namesake)
+{
+	exec(10, "old");
+	map(10, 0x1000, 0x2000, 0, "/no/a");
+	task(PERF_RECORD_EXIT, 10, 10, 1);
+	task(PERF_RECORD_FORK, 10, 10, 1);
+	assert_at(10, 0x1010, "");
+	assert_name(tracker_comm(tracker, tracker_find(tracker, 10), 10), "-");
+	now += 3 * NS_PER_SECOND;
+	map(10, 0x1000, 0x2000, 0, "/no/b");
+	assert_at(10, 0x1010, "/no/b@ab:0x10");
+}
+
+TEST(nothing_is_believed_across_lost_records)
+{
+	exec(10, "before");
+	map(10, 0x1000, 0x2000, 0, "/no/a");
+	apply((struct record){ .type = PERF_RECORD_LOST });
+	assert_at(10, 0x1010, "");
+	assert_name(tracker_comm(tracker, tracker_find(tracker, 10), 10), "-");
+}
+
+TEST(overlaps_agree_with_a_table_of_pages)
+{
+	static char expected[64][32];
+
+	for (int round = 0; round < 3000; round++) {
+		uint64_t first = random_below(64), count = 1 + random_below(64 - first) / 3;
+		char name[16];
+
+		snprintf(name, sizeof(name), "/no/%d", round);
+		map(10, first << 12, (first + count) << 12, 0x5000, name);
+		for (uint64_t i = 0; i < count; i++)
+			snprintf(expected[first + i], sizeof(*expected), "%s@ab:0x%x000", name,
+				 (int)i + 5);
+		for (uint64_t page = 0; page < 64; page++)
+			assert_at(10, page << 12, expected[page]);
+	}
+}
+
+static int set_up(void **state)
+{
+	(void)state;
+	tracker = tracker_new(NULL);
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	(void)state;
+	tracker_free(tracker);
+	return 0;
+}
+
+#define TRACKER_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TRACKER_TEST(copied_at_fork_and_cleared_at_exec),
+		TRACKER_TEST(kept_after_exit_and_then_freed),
+		TRACKER_TEST(a_reused_pid_inherits_nothing_and_outlives_its_namesake),
+		TRACKER_TEST(nothing_is_believed_across_lost_records),
+		TRACKER_TEST(overlaps_agree_with_a_table_of_pages),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
