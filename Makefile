@@ -14,12 +14,15 @@ LIBS := -ldw -lelf -lZydis -lbsd
 
 APPLETS := $(shell sed -n 's/^APPLET(\(.*\))$$/pi-\1/p' applets/applets.def)
 APPLET_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard applets/*.c))
-COMMON_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard common/*/*.c))
+COMMON_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %.bpf.c,$(wildcard common/*/*.c)))
 
 .PHONY: all setup demo install clean FORCE
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/bin/procinspect $(APPLETS:%=$(BUILD)/bin/%)
+
+# A layer with libraries or rules of its own has them beside its code.
+include $(wildcard common/*/*.mk)
 
 $(BUILD)/bin/procinspect: $(APPLET_OBJECTS) $(COMMON_OBJECTS)
 	@mkdir -p $(@D)

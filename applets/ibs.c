@@ -1,6 +1,7 @@
 /* pi-ibs: a row for each sampled memory access. */
 #include <pi/cli.h>
 #include <pi/escape.h>
+#include <pi/observe.h>
 #include <pi/sampler.h>
 
 static struct choice source = { source_names, SOURCE_AUTO };
@@ -9,7 +10,7 @@ static struct sampler_options options;
 static const struct flag flags[] = {
 	{ 0, "source", "NAME", flag_choice, &source, "auto, ibs, pebs, timer or faults" },
 	{ 'F', "frequency", "HZ", flag_positive, &options.rate.frequency,
-	  "samples a second for each thread (999)" },
+	  "samples a second for each thread" },
 	{ 'c', "period", "N", flag_positive, &options.rate.period,
 	  "or one each N nanoseconds, cycles or events" },
 	{ 0, "all-samples", NULL, flag_bool, &options.keeps_all,

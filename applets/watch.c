@@ -2,6 +2,7 @@
 #include <pi/cli.h>
 #include <pi/diag.h>
 #include <pi/escape.h>
+#include <pi/observe.h>
 #include <pi/watch.h>
 
 static void columns(struct columns *offered)

@@ -1,4 +1,5 @@
 # Launching a command, signals, and the end of an observation.
+# shellcheck disable=SC2154 # "run" sets stderr
 # shellcheck disable=SC2016 # scripts for inner shells
 
 load helpers

@@ -80,6 +80,7 @@ observe() {
 }
 
 # Waits for a background process, and sets status as "run" does.
+# shellcheck disable=SC2034 # for the tests
 finish() {
 	status=0
 	wait "$1" || status=$?

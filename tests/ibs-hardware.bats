@@ -1,4 +1,5 @@
 # pi-ibs's hardware sources, against made-up sysfs trees and fixtures/fake-kernel.c.
+# shellcheck disable=SC2154 # "run" sets stderr
 
 load helpers
 
@@ -52,7 +53,7 @@ EXACT=0x4002
 @test "auto falls back to the timer, and says so only on a terminal or for a column that is lost" {
 	run -0 fake_ibs -H
 	assert_output ""
-	assert_opens 'cpu=0 task type=1 config=0,0,0 period=1001001 user ok'
+	assert_opens 'cpu=0 task type=1 config=0,0,0 period=2004008 user ok'
 	run -0 fake_ibs -H -o +latency
 	assert_output --regexp '^pi-ibs: the timer source cannot give latency; cannot use ibs'
 	run -0 fake_ibs -H -q -o +latency
@@ -82,7 +83,7 @@ EXACT=0x4002
 	rm opens
 	KERNEL=unprivileged run -0 fake_ibs
 	assert_opens 'cpu=0 task type=11 config=0,0,0 freq=999 EACCES' \
-		'cpu=0 task type=1 config=0,0,0 period=1001001 user ok'
+		'cpu=0 task type=1 config=0,0,0 period=2004008 user ok'
 }
 
 @test "ibs: periods are made valid, and filters are checked and warned of" {

@@ -1,4 +1,5 @@
 # pi-ibs on the sources that every machine has.
+# shellcheck disable=SC2154 # "run" sets stderr
 # shellcheck disable=SC2016 # awk programs
 
 load helpers
@@ -219,7 +220,7 @@ cue() {
 }
 
 @test "rows printed and records lost add up exactly" {
-	[[ $(uname -r) > 6 ]] || skip "before Linux 6.0 the last losses cannot be counted"
+	(($(uname -r | cut -d. -f1) >= 6)) || skip "before Linux 6.0 the last losses cannot be counted"
 	start "$FIXTURES/patterns" touch-on-cue 5000
 	cue
 	observe rows pi-ibs --source faults --ring-size 16K --strict "$PID"
@@ -280,6 +281,8 @@ cue() {
 		# shellcheck disable=SC2086 # several words
 		pi-ibs --source timer -F 4000 --all-samples -O rows -- $command >/dev/null
 		assert_share 15 'F["addr"] != "-"' 1 rows
-		assert_share 95 'F["region"] != "-" && F["loc"] ~ /^\//' 'F["addr"] != "-"' rows
+		assert_share 100 'F["loc"] ~ /^\//' 'F["addr"] != "-"' rows
+		# Memory that mremap moved just before the exit has no region.
+		assert_share 50 'F["region"] != "-"' 'F["addr"] != "-"' rows
 	done
 }

@@ -131,6 +131,7 @@ END
 @test "-O replaces a file, but a refused run leaves it alone" {
 	seq 1000 >out
 	run -2 pi-ps -O out -o nonsense $$
+	# shellcheck disable=SC2094 # the very mistake
 	run -2 pi-sym -O out <out
 	assert_equal "$(wc -l <out)" 1000
 	run -0 pi-ps -O out -o pid $$

@@ -35,7 +35,7 @@ run_bats() {
 	echo "# as $title"
 	# The shell stays as pid 1, to reap orphans.
 	"${namespace[@]}" "$@" env -i PATH="$stage/build/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin" \
-		HOME="$stage/tmp" TMPDIR="$stage/tmp" LC_ALL=C STAGE="$stage" OWN_PIDS="${namespace:+1}" \
+		SHELL=/bin/sh HOME="$stage/tmp" TMPDIR="$stage/tmp" LC_ALL=C STAGE="$stage" OWN_PIDS="${namespace:+1}" \
 		SANITIZED="${SANITIZED:-}" ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
 		BATS_TEST_TIMEOUT=120 bash -c 'bats --tap "$@"; exit' bats "${arguments[@]}" </dev/null |
 		tee -a "$stage/results" || failed_runs=$((failed_runs + 1))

@@ -1,4 +1,5 @@
 # How applets are told which processes, and how they read rows.
+# shellcheck disable=SC2154 # "run" sets stderr
 
 load helpers
 
@@ -177,6 +178,7 @@ pi-ps: line 4: 3 fields, but the header has 2"
 
 @test "under hidepid, what may not be read is unknown and costs no other row" {
 	require_namespaces
+	# shellcheck disable=SC2016 # for the inner shell
 	local script='mount -o remount,hidepid=$0 /proc
 		setpriv --reuid=65534 --regid=65534 --clear-groups pi-ps -H -o uid,rss,comm | sed "s/\t[0-9]\+\t/\tN\t/" | cat >seen; grep -v "^0" seen; head -n1 seen'
 	run -0 unshare -pf --mount-proc sh -c "$script" 1

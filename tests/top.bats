@@ -1,4 +1,5 @@
 # pi-top
+# shellcheck disable=SC2154 # "run" sets stderr
 
 load helpers
 

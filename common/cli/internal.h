@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include <pi/cli.h>
+#include <pi/observe.h>
 
 /* flags.c */
 

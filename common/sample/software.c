@@ -59,7 +59,8 @@ static bool timer_decode(struct sample *sample)
 }
 
 const struct source timer_source = {
-	.default_rate.frequency = 999,
+	/* In a virtual machine each interrupt can cost the target 20 microseconds. */
+	.default_rate.frequency = 499,
 	.open = timer_open,
 	.valid_rate = timer_valid_rate,
 	.decode = timer_decode,

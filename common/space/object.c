@@ -5,6 +5,7 @@
 #include <sys/vfs.h>
 
 #include <pi/escape.h>
+#include <pi/mapped-file.h>
 #include <pi/number.h>
 
 #include "internal.h"

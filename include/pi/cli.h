@@ -1,8 +1,6 @@
 /* What an applet is, and what the command-line layer does for it. */
 #pragma once
 
-#include <poll.h>
-
 #include <pi/proc.h>
 #include <pi/reader.h>
 #include <pi/writer.h>
@@ -101,19 +99,3 @@ void cli_each_target(const char *what, int (*visit)(struct process *process, voi
 
 /* Reports the negative errno of reading @what of a process, with any remedy. */
 void cli_report_unreadable(pid_t pid, const char *what, int err);
-
-/* A source of events over time. */
-struct feed {
-	void *context;
-	const struct pollfd *fds; /* what to wait for, though never for long */
-	size_t fd_count;
-	/* Delivers what has come, or with @is_last all. Returns false if no more can come. */
-	bool (*step)(void *context, bool is_last);
-};
-
-/* Settles what to observe, holding any command before its exec. NULL if there is nothing. */
-const struct scope *cli_scope(void);
-/* Lets the command run, and steps @feed until the observation is over. */
-void cli_observe(const struct feed *feed);
-/* If @pid is the command, which must be on its way out, waits for it and gives its wait status. */
-bool cli_command_status(pid_t pid, int *status);

@@ -42,16 +42,5 @@ void maps_free(struct maps *maps);
 enum map_kind map_kind_by_name(struct str name);
 const char *map_kind_name(enum map_kind kind);
 
-/* Where a mapped file may be found. @pid is 0 where the process is not to be asked. */
-struct mapped_file {
-	pid_t pid;
-	uint64_t start, end;
-	const char *path;
-};
-
-/*
- * Opens, one after another, the regular files that may be the mapped one, until @accept takes the
- * descriptor by returning true. Returns whether it did.
- */
-bool mapped_file_find(const struct mapped_file *file, bool (*accept)(int fd, void *context),
-		      void *context);
+/* The name under /proc/PID of the link to a mapped file. */
+void map_files_path(char path[static 64], uint64_t start, uint64_t end);

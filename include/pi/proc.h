@@ -89,6 +89,17 @@ bool process_thread_stat(struct process *process, pid_t tid, struct proc_stat *s
 /* Appends the children of all its threads. */
 int process_children(struct process *process, struct pids *children);
 
+/* Where a process is, by the text of /proc/PID/cgroup. Each points into it, or is empty. */
+struct cgroup_place {
+	struct str path;      /* in the unified hierarchy, or where that says nothing in another */
+	struct str container; /* the whole id of the innermost one */
+	struct str unit;      /* the innermost systemd unit that is no slice */
+};
+
+struct cgroup_place cgroup_parse(struct str text);
+/* The same for a single path, such as "/system.slice/cron.service". */
+struct cgroup_place cgroup_parse_path(struct str path);
+
 /* Such as SIGSEGV or SIGRTMIN+2. */
 void put_signal(struct buf *out, int number);
 /* The exit code, or the signal that ended the process. */

@@ -1,0 +1,22 @@
+/* Observing over time: the scope, the launched command and the loop. */
+#pragma once
+
+#include <poll.h>
+
+#include <pi/proc.h>
+
+/* A source of events over time. */
+struct feed {
+	void *context;
+	const struct pollfd *fds; /* what to wait for, though never for long */
+	size_t fd_count;
+	/* Delivers what has come, or with @is_last all. Returns false if no more can come. */
+	bool (*step)(void *context, bool is_last);
+};
+
+/* Settles what to observe, holding any command before its exec. NULL if there is nothing. */
+const struct scope *cli_scope(void);
+/* Lets the command run, and steps @feed until the observation is over. */
+void cli_observe(const struct feed *feed);
+/* If @pid is the command, which must be on its way out, waits for it and gives its wait status. */
+bool cli_command_status(pid_t pid, int *status);
