@@ -11,23 +11,37 @@
 #include <pi/file.h>
 #include <pi/number.h>
 
+static int read_to_end(int fd, struct buf *out, bool ends_at_short_read)
+{
+	out->len = 0;
+	for (;;) {
+		char *end = buf_reserve(out, 1024);
+		size_t room = out->cap - out->len - 1;
+		ssize_t got = TEMP_FAILURE_RETRY(read(fd, end, room));
+
+		if (got < 0)
+			return -errno;
+		out->len += got;
+		if (!got || (ends_at_short_read && (size_t)got < room))
+			return 0;
+	}
+}
+
 int file_read(int dir, const char *path, struct buf *out)
 {
-	int fd = openat(dir, path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-	ssize_t got;
+	int fd = openat(dir, path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK), err;
 
 	out->len = 0;
 	if (fd < 0)
 		return -errno;
-	do {
-		char *end = buf_reserve(out, 2048);
-
-		got = TEMP_FAILURE_RETRY(read(fd, end, out->cap - out->len - 1));
-		out->len += got > 0 ? got : 0;
-	} while (got > 0);
-	got = got ? -errno : 0;
+	err = read_to_end(fd, out, false);
 	close(fd);
-	return (int)got;
+	return err;
+}
+
+int file_read_record(int fd, struct buf *out)
+{
+	return read_to_end(fd, out, true);
 }
 
 int file_read_link(int dir, const char *path, struct buf *out)

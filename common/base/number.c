@@ -77,6 +77,14 @@ void put_decimal_exact(struct buf *out, decimal value)
 	out->len -= out->data[out->len - 1] == '.';
 }
 
+void put_name_or_number(struct buf *out, const char *const *names, size_t count, uint64_t value)
+{
+	if (value < count && names[value])
+		buf_add_text(out, names[value]);
+	else
+		put_uint(out, value);
+}
+
 void put_seconds(struct buf *out, int64_t nanoseconds)
 {
 	put_decimal(out, nanoseconds, 6);

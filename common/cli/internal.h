@@ -30,11 +30,20 @@ bool cli_wait(const struct pollfd *fds, size_t count, int timeout_ms);
 
 /* targets.c */
 
+extern struct targets {
+	bool has_list, from_stdin;
+	struct pids listed;
+	struct selection selection;
+} targets;
 extern const struct flag target_flags[];
 /* Checks the targets that flags and @operands give, and fills in the applet's default. */
 void targets_settle(const struct applet *applet, const struct words *operands, bool has_command);
 /* Whether they are all processes, with no selection. */
 bool targets_are_all(void);
+
+/* walk.c */
+
+bool targets_matched_nothing(void);
 
 /* observe.c */
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,7 +20,7 @@ static struct choice format = { (const char *const[]){ "auto", "tsv", "table", "
 static const char *output_path;
 static bool wants_json, wants_quiet, wants_strict, wants_help, wants_version;
 static int output = STDOUT_FILENO;
-static bool matched_nothing, has_begun_table;
+static bool matched_nothing, has_begun_table, runs_until_stopped;
 
 static const struct flag row_flags[] = {
 	{ 'o', "columns", "A,B", flag_words, &rows.select,
@@ -32,6 +33,7 @@ static const struct flag row_flags[] = {
 	{ 0, "format", "FORMAT", flag_choice, &format,
 	  "tsv, table or json; a terminal gets a table" },
 	{ 0, "json", NULL, flag_bool, &wants_json, "the same as --format json" },
+	{ 0, "redact", NULL, flag_bool, &rows.redacts, "mask what looks like a secret in args" },
 	{ 'O', "output", "FILE", flag_text, &output_path, "write the rows to FILE" },
 	{ 'q', "quiet", NULL, flag_bool, &wants_quiet, "no notes; errors and losses remain" },
 	{ 0, "strict", NULL, flag_bool, &wants_strict, "any loss or skipped target is a failure" },
@@ -93,6 +95,17 @@ bool cli_wait(const struct pollfd *fds, size_t count, int timeout_ms)
 	if (ready > 0 && polled.at[0].revents)
 		writer_note_reader_left(cli.writer);
 	return ready > 0;
+}
+
+bool cli_sleep_until(int64_t nanoseconds)
+{
+	int64_t left;
+
+	runs_until_stopped = true;
+	writer_flush(cli.writer);
+	while (!cli_should_stop() && (left = nanoseconds - clock_ns(CLOCK_MONOTONIC)) > 0)
+		cli_wait(NULL, 0, (int)MIN(left / NS_PER_MS + 1, INT32_MAX));
+	return !cli_should_stop();
 }
 
 static bool wait_for_input(int fd)
@@ -234,7 +247,7 @@ static void run(char **command)
 	/* A run that failed outright prints no header. */
 	if (writer_matches(cli.writer) || !diag_counts().errors)
 		writer_finish(cli.writer);
-	if (rows.where.len && !writer_matches(cli.writer))
+	if (targets_matched_nothing() || (rows.where.len && !writer_matches(cli.writer)))
 		cli_note_no_match();
 	if (writer_reader_left(cli.writer))
 		matched_nothing = false;
@@ -268,7 +281,7 @@ int cli_main(const struct applet *chosen, int argc, char **argv)
 	if (command)
 		return status < 0 || (!status && failed) ? STATUS_FAILED_BESIDE_COMMAND : status;
 	/* A signal is how an observation is meant to end. Anything else was cut short. */
-	if (signals_stop_request() && !observe_has_run())
+	if (signals_stop_request() && !observe_has_run() && !runs_until_stopped)
 		signals_die_by(signals_stop_request());
 	return failed ? STATUS_FAILED : matched_nothing ? STATUS_NO_MATCH : STATUS_DONE;
 }

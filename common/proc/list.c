@@ -19,7 +19,7 @@ bool parse_pid(struct str text, pid_t *pid)
 	return true;
 }
 
-static int list_numbers(int parent, const char *path, struct pids *pids)
+int proc_list_numbers(int parent, const char *path, struct pids *pids)
 {
 	int fd = openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	_Alignas(struct dirent64) char entries[32 << 10];
@@ -29,12 +29,12 @@ static int list_numbers(int parent, const char *path, struct pids *pids)
 		return -errno;
 	while ((size = getdents64(fd, entries, sizeof(entries))) > 0) {
 		const struct dirent64 *entry;
-		pid_t pid;
+		uint64_t number;
 
 		for (ssize_t at = 0; at < size; at += entry->d_reclen) {
 			entry = (const void *)(entries + at);
-			if (parse_pid(str_from(entry->d_name), &pid))
-				vec_push(pids, pid);
+			if (parse_uint(str_from(entry->d_name), &number))
+				vec_push(pids, (pid_t)number);
 		}
 	}
 	size = size ? -errno : 0;
@@ -44,7 +44,7 @@ static int list_numbers(int parent, const char *path, struct pids *pids)
 
 int proc_list(struct pids *pids)
 {
-	int err = list_numbers(AT_FDCWD, "/proc", pids);
+	int err = proc_list_numbers(AT_FDCWD, "/proc", pids);
 
 	return err || pids->len ? err : -ENOENT;
 }
@@ -63,7 +63,7 @@ pid_t proc_self(void)
 	return self;
 }
 
-bool proc_is_ours(void)
+static bool check_is_ours(void)
 {
 	struct process self = { 0 };
 	bool is_ours = proc_self() == getpid() && !process_open(&self, getpid());
@@ -76,9 +76,25 @@ bool proc_is_ours(void)
 	return is_ours;
 }
 
+bool proc_is_ours(void)
+{
+	static bool is_checked, is_ours;
+
+	if (!is_checked)
+		is_ours = check_is_ours();
+	is_checked = true;
+	return is_ours;
+}
+
 int process_threads(struct process *process, struct pids *tids)
 {
-	return process_check_error(process, list_numbers(process->dir, "task", tids));
+	return process_check_error(process, proc_list_numbers(process->dir, "task", tids));
+}
+
+int process_descriptor_numbers(struct process *process, struct pids *fds)
+{
+	return process_check_error(process,
+				   proc_list_numbers(process_memory_dir(process), "fd", fds));
 }
 
 static int read_thread_file(struct process *process, pid_t tid, const char *name, struct buf *text)

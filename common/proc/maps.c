@@ -1,14 +1,14 @@
+/* What each mapping is, which the text of the maps file leaves open. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <pi/file.h>
+#include <pi/jobs.h>
 #include <pi/maps.h>
-#include <pi/number.h>
 
 #define DELETED " (deleted)"
 
@@ -55,44 +55,20 @@ const char *map_kind_name(enum map_kind kind)
 	return names[kind];
 }
 
-static bool parse_line(struct str line, struct map *map)
-{
-	uint64_t major, minor;
-	struct str perms;
-
-	*map = (struct map){ 0 };
-	if (!parse_hex(str_cut(&line, '-'), &map->start) ||
-	    !parse_hex(str_cut(&line, ' '), &map->end))
-		return false;
-	perms = str_cut(&line, ' ');
-	if (perms.len != sizeof(map->perms) || !parse_hex(str_cut(&line, ' '), &map->offset) ||
-	    !parse_hex(str_cut(&line, ':'), &major) || !parse_hex(str_cut(&line, ' '), &minor) ||
-	    !parse_uint(str_cut(&line, ' '), &map->inode))
-		return false;
-	memcpy(map->perms, perms.ptr, sizeof(map->perms));
-	map->device = makedev((unsigned int)major, (unsigned int)minor);
-	while (line.len && line.ptr[0] == ' ')
-		line = str_skip(line, 1);
-	map->name = line;
-	return map->start < map->end;
-}
-
 void map_files_path(char path[static 64], uint64_t start, uint64_t end)
 {
 	snprintf(path, 64, "map_files/%" PRIx64 "-%" PRIx64, start, end);
 }
 
 /* In maps a newline and the four characters \012 look alike. The link tells them apart. */
-static void settle_newlines(struct map *map, int dir)
+static void settle_newlines(struct maps *maps, struct map *map, int dir)
 {
 	struct buf target = { 0 };
 	char path[64];
 
 	map_files_path(path, map->start, map->end);
-	if (!file_read_link(dir, path, &target) && target.len <= map->name.len) {
-		memcpy((char *)map->name.ptr, target.data, target.len);
-		map->name.len = target.len;
-	}
+	if (!file_read_link(dir, path, &target))
+		map->name = (struct str){ dict_intern(&maps->texts, buf_str(&target)), target.len };
 	buf_free(&target);
 }
 
@@ -122,8 +98,6 @@ static bool is_same_file(const struct map *a, const struct map *b)
 
 static void settle_name(struct map *map, int dir)
 {
-	if (memmem(map->name.ptr, map->name.len, "\\012", 4))
-		settle_newlines(map, dir);
 	map->kind = map_kind_by_name(map->name);
 	if (!str_ends(map->name, DELETED))
 		return;
@@ -135,78 +109,100 @@ static void settle_name(struct map *map, int dir)
 		str_strip_suffix(&map->name, DELETED);
 }
 
-/* A loader leaves a run of private mappings of one file, of which some but not all are code. */
-static void mark_objects(struct maps *maps, int dir)
+static bool is_code(const struct map *map)
 {
-	struct buf link = { 0 };
-	struct str exe;
-
-	file_read_link(dir, "exe", &link);
-	exe = buf_str(&link);
-	for (size_t first = 0, end; first < maps->len; first = end) {
-		struct map *run = &maps->at[first];
-		bool has_code = false, has_data = false, is_exe;
-		struct str rest = exe;
-
-		for (end = first;
-		     end == first || (end < maps->len && is_same_file(run, &maps->at[end]));
-		     end++) {
-			const char *perms = maps->at[end].perms;
-
-			has_code |= perms[2] == 'x' && perms[3] == 'p';
-			has_data |= perms[2] != 'x';
-		}
-		is_exe =
-			run->inode &&
-			(str_equal(rest, run->name)
-				 ? !run->is_deleted
-				 : str_strip_suffix(&rest, DELETED) && str_equal(rest, run->name) &&
-					   (run->is_deleted || run->kind == MAP_KIND_SHM));
-		for (size_t i = first; i < end && (is_exe || (has_code && has_data)); i++)
-			maps->at[i].kind = is_exe ? MAP_KIND_EXE : MAP_KIND_LIB;
-	}
-	buf_free(&link);
+	return map->perms[2] == 'x' && map->perms[3] == 'p';
 }
 
-/* Mappings that change between two reads can come again. The later word is the truer. */
-static void drop_overlapped(struct maps *maps, const struct map *map)
+/* The program is the file with the name of the exe link, down to any " (deleted)". */
+static void settle_names(struct maps *maps, int dir)
 {
-	while (maps->len && maps->at[maps->len - 1].start >= map->start)
-		maps->len--;
-	if (maps->len && maps->at[maps->len - 1].end > map->start)
-		maps->at[maps->len - 1].end = map->start;
+	struct buf exe = { 0 };
+	const char *last_name = NULL;
+
+	file_read_link(dir, "exe", &exe);
+	vec_foreach(map, maps) {
+		struct str name = map->name;
+
+		if (name.ptr == last_name && is_same_file(map, map - 1)) {
+			map->name = map[-1].name;
+			map->kind = map[-1].kind;
+			map->is_deleted = map[-1].is_deleted;
+			continue;
+		}
+		last_name = name.ptr;
+		if (memmem(name.ptr, name.len, "\\012", 4))
+			settle_newlines(maps, map, dir);
+		name = map->name;
+		settle_name(map, dir);
+		if (map->inode && str_equal(name, buf_str(&exe)))
+			map->kind = MAP_KIND_EXE;
+	}
+	buf_free(&exe);
+}
+
+/* A loader leaves a run of private mappings of one file, of which some but not all are code. */
+static void mark_libraries(struct maps *maps)
+{
+	for (size_t first = 0, end; first < maps->len; first = end) {
+		size_t with_code = is_code(&maps->at[first]);
+
+		for (end = first + 1;
+		     end < maps->len && is_same_file(&maps->at[first], &maps->at[end]); end++)
+			with_code += is_code(&maps->at[end]);
+		if (!with_code || with_code == end - first || maps->at[first].kind == MAP_KIND_EXE)
+			continue;
+		for (size_t i = first; i < end; i++)
+			maps->at[i].kind = MAP_KIND_LIB;
+	}
+}
+
+const struct map *maps_code_of(const struct maps *maps, const struct map *map)
+{
+	if (map->kind != MAP_KIND_EXE && map->kind != MAP_KIND_LIB)
+		return map->kind == MAP_KIND_VDSO ? map : NULL;
+	while (!is_code(map) && map > maps->at && is_same_file(map, map - 1))
+		map--;
+	while (!is_code(map) && map + 1 < maps->at + maps->len && is_same_file(map, map + 1))
+		map++;
+	return is_code(map) ? map : NULL;
+}
+
+struct reading {
+	struct job job;
+	int fd, err;
+	struct maps maps;
+};
+
+static void parse_file(struct job *job)
+{
+	struct reading *reading = (struct reading *)job;
+
+	reading->err = maps_parse(&reading->maps, reading->fd);
+	close(reading->fd);
 }
 
 int maps_read(struct maps *maps, struct process *process)
 {
-	int dir = process_memory_dir(process);
-	int err = file_read(dir, "maps", &maps->text);
-	struct map map, last = { 0 };
+	int dir = process_memory_dir(process), err;
+	int fd = openat(dir, maps->wants_details ? "smaps" : "maps",
+			O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct reading *reading;
 
 	maps->len = 0;
+	if (fd < 0)
+		return process_check_error(process, -errno);
+	reading = mem_dup(&(struct reading){ .job.run = parse_file, .fd = fd, .maps = *maps },
+			  sizeof(*reading));
+	*maps = (struct maps){ .wants_details = maps->wants_details };
+	if (!process_run_guarded(process, &reading->job))
+		return -ETIMEDOUT;
+	*maps = reading->maps;
+	err = process_check_error(process, reading->err);
+	free(reading);
 	if (err)
-		return process_check_error(process, err);
-	for (struct str rest = buf_str(&maps->text); rest.len;) {
-		if (!parse_line(str_cut(&rest, '\n'), &map))
-			continue;
-		if (is_same_file(&map, &last) && last.is_deleted &&
-		    map.name.len == last.name.len + strlen(DELETED)) {
-			map.name = last.name;
-			map.kind = last.kind;
-			map.is_deleted = true;
-		} else {
-			settle_name(&map, dir);
-		}
-		drop_overlapped(maps, &map);
-		vec_push(maps, map);
-		last = map;
-	}
-	mark_objects(maps, dir);
-	return 0;
-}
-
-void maps_free(struct maps *maps)
-{
-	vec_free(maps);
-	buf_free(&maps->text);
+		maps->len = 0;
+	settle_names(maps, dir);
+	mark_libraries(maps);
+	return err;
 }

@@ -2,28 +2,40 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include <pi/diag.h>
 #include <pi/file.h>
-#include <pi/number.h>
+#include <pi/jobs.h>
 #include <pi/proc.h>
 
 static const struct {
 	const char *name;
-	bool is_of_memory; /* empty once the first thread has exited */
+	bool needs_live_thread; /* it is empty for a first thread that has exited */
+	bool takes_mmap_lock;
 } files[PROC_FILES] = {
-	[PROC_STAT] = { "stat", false },     [PROC_STATM] = { "statm", true },
-	[PROC_STATUS] = { "status", false }, [PROC_CMDLINE] = { "cmdline", true },
-	[PROC_CGROUP] = { "cgroup", true },
+	[PROC_STAT] = { "stat", false, false },
+	[PROC_STATM] = { "statm", true, false },
+	[PROC_STATUS] = { "status", true, false },
+	[PROC_CMDLINE] = { "cmdline", true, true },
+	[PROC_ENVIRON] = { "environ", true, true },
+	[PROC_ROLLUP] = { "smaps_rollup", true, true },
+	[PROC_AUXV] = { "auxv", true, false },
+	[PROC_CGROUP] = { "cgroup", true, false },
+	[PROC_IO] = { "io", false, false },
+	[PROC_LIMITS] = { "limits", false, false },
+	[PROC_OOM_SCORE] = { "oom_score", false, false },
+	[PROC_SCHEDSTAT] = { "schedstat", false, false },
+	[PROC_SYSCALL] = { "syscall", true, false },
+	[PROC_WCHAN] = { "wchan", true, false },
 };
 
-static int open_dir(pid_t pid)
+static int open_dir(int parent, const char *prefix, pid_t pid)
 {
 	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/%d", pid);
-	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	snprintf(path, sizeof(path), "%s/%d", prefix, pid);
+	return openat(parent, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
 static void process_close(struct process *process)
@@ -36,16 +48,33 @@ static void process_close(struct process *process)
 	process->is_open = false;
 }
 
-int process_open(struct process *process, pid_t pid)
+static int open_task(struct process *process, int parent, const char *prefix, pid_t pid, pid_t tid)
 {
 	process_close(process);
 	process->pid = pid;
-	process->tried = process->failed = 0;
+	process->tid = tid;
+	process->wanted = process->tried = 0;
+	process->is_stuck = process->is_thread = false;
 	process->memory_dir = -1;
-	process->dir = open_dir(pid);
+	process->dir = open_dir(parent, prefix, tid);
 	process->is_open = process->dir >= 0;
-	process->is_gone = !process->is_open && errno == ENOENT;
+	process->is_gone = !process->is_open && (errno == ENOENT || errno == ESRCH);
 	return process->is_open ? 0 : process->is_gone ? -ESRCH : -errno;
+}
+
+int process_open(struct process *process, pid_t pid)
+{
+	return open_task(process, AT_FDCWD, "/proc", pid, pid);
+}
+
+int process_open_thread(struct process *thread, const struct process *process, pid_t tid)
+{
+	int err = open_task(thread, process->dir, "task", process->pid, tid);
+
+	thread->is_thread = true;
+	thread->memory_dir = thread->dir;
+	thread->live_tid = tid;
+	return err;
 }
 
 void process_free(struct process *process)
@@ -60,7 +89,9 @@ int process_check_error(struct process *process, int err)
 	/* A file can be missing, or say ESRCH, only because there is no address space. */
 	if (err && faccessat(process->dir, "stat", F_OK, 0) && (errno == ENOENT || errno == ESRCH))
 		process->is_gone = true;
-	return err && process->is_gone ? -ESRCH : err;
+	if (err && process->is_gone)
+		return -ESRCH;
+	return err == -ESRCH ? -ENODATA : err;
 }
 
 /* /proc/TID has map_files, which /proc/PID/task/TID lacks. */
@@ -72,14 +103,16 @@ static int open_live_thread(struct process *process)
 
 	process_threads(process, &tids);
 	for (size_t i = 0; i < tids.len && dir < 0; i++) {
-		dir = open_dir(tids.at[i]);
-		if (dir >= 0 &&
-		    (!process_thread_stat(process, tids.at[i], &stat) || stat.is_exiting)) {
+		dir = open_dir(AT_FDCWD, "/proc", tids.at[i]);
+		if (dir < 0)
+			continue;
+		if (process_thread_stat(process, tids.at[i], &stat) && !stat.is_exiting) {
+			process->live_tid = tids.at[i];
+			process->live_state = stat.state;
+		} else {
 			close(dir);
 			dir = -1;
 		}
-		if (dir >= 0)
-			process->live_state = stat.state;
 	}
 	vec_free(&tids);
 	return dir;
@@ -90,6 +123,7 @@ int process_memory_dir(struct process *process)
 	if (process->memory_dir < 0) {
 		const struct proc_stat *stat = process_stat(process);
 
+		process->live_tid = process->tid;
 		if (stat && stat->is_exiting && stat->threads > 1)
 			process->memory_dir = open_live_thread(process);
 		if (process->memory_dir < 0)
@@ -98,20 +132,112 @@ int process_memory_dir(struct process *process)
 	return process->memory_dir;
 }
 
+bool process_run_guarded(struct process *process, struct job *job)
+{
+	if (!process->is_guarded) {
+		job->run(job);
+		return true;
+	}
+	job_start(job);
+	if (job_wait(job))
+		return true;
+	process->is_stuck = true;
+	diag_skip("process %d has kept its memory locked for a second; what is in it stays unknown",
+		  process->pid);
+	return false;
+}
+
+/* A whole file or, with a size, a part of one. */
+struct reading {
+	struct job job;
+	int fd, err;
+	uint64_t offset;
+	size_t size;
+	struct buf text;
+};
+
+static void do_reading(struct job *job)
+{
+	struct reading *reading = (struct reading *)job;
+	ssize_t got;
+
+	if (reading->size) {
+		got = pread(reading->fd, buf_reserve(&reading->text, reading->size), reading->size,
+			    (off_t)reading->offset);
+		reading->text.len = got < 0 ? 0 : got;
+		reading->err = got < 0 ? -errno : 0;
+	} else {
+		reading->err = file_read_record(reading->fd, &reading->text);
+	}
+	close(reading->fd);
+}
+
+static int open_file(int dir, const char *name)
+{
+	return openat(dir, name, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+}
+
+static int read_guarded(struct process *process, const char *name, struct reading part,
+			struct buf *text)
+{
+	struct reading *reading;
+	int err;
+
+	text->len = 0;
+	if (process->is_stuck)
+		return -ETIMEDOUT;
+	part.fd = open_file(process->memory_dir, name);
+	if (part.fd < 0)
+		return -errno;
+	part.job.run = do_reading;
+	part.text = *text;
+	*text = (struct buf){ 0 };
+	reading = mem_dup(&part, sizeof(part));
+	if (!process_run_guarded(process, &reading->job))
+		return -ETIMEDOUT;
+	*text = reading->text;
+	err = reading->err;
+	free(reading);
+	return err;
+}
+
+bool process_read_memory(struct process *process, uint64_t address, size_t size, struct buf *bytes)
+{
+	process_memory_dir(process);
+	return size && !read_guarded(process, "mem",
+				     (struct reading){ .offset = address, .size = size }, bytes);
+}
+
+static int read_file(struct process *process, enum proc_file file, int dir)
+{
+	int fd, err;
+
+	if (files[file].takes_mmap_lock)
+		return read_guarded(process, files[file].name, (struct reading){ 0 },
+				    &process->text[file]);
+	fd = open_file(dir, files[file].name);
+	if (fd < 0)
+		return -errno;
+	err = file_read_record(fd, &process->text[file]);
+	close(fd);
+	return err;
+}
+
 static bool load(struct process *process, enum proc_file file, int dir)
 {
-	struct buf *text = &process->text[file];
-
+	process->wanted |= 1u << file;
 	if (!(process->tried & 1u << file)) {
-		int err = file_read(dir, files[file].name, text);
+		int err = read_file(process, file, dir);
 
-		if (!err && file == PROC_STAT && !proc_stat_parse(buf_str(text), &process->stat))
-			err = -EINVAL;
+		if (!err && file == PROC_STAT &&
+		    !proc_stat_parse(buf_str(&process->text[file]), &process->stat))
+			process->is_gone = true;
+		if (process->is_gone)
+			err = -ESRCH;
 		process->tried |= 1u << file;
-		if (process_check_error(process, err))
-			process->failed |= 1u << file;
+		process->errors[file] = process_check_error(process, err);
 	}
-	return !(process->failed & 1u << file);
+	return !process->errors[file];
 }
 
 const struct proc_stat *process_stat(struct process *process)
@@ -121,78 +247,15 @@ const struct proc_stat *process_stat(struct process *process)
 
 const struct buf *process_file(struct process *process, enum proc_file file)
 {
-	int dir = files[file].is_of_memory ? process_memory_dir(process) : process->dir;
+	int dir = files[file].needs_live_thread ? process_memory_dir(process) : process->dir;
 
 	return load(process, file, dir) ? &process->text[file] : NULL;
 }
 
-bool process_status(struct process *process, const char *key, struct str *value)
+void process_read_ahead(struct process *process, unsigned int wanted)
 {
-	const struct buf *text = process_file(process, PROC_STATUS);
-
-	for (struct str rest = text ? buf_str(text) : STR(""); rest.len;) {
-		struct str line = str_cut(&rest, '\n');
-
-		if (str_strip_prefix(&line, key) && str_strip_prefix(&line, ":")) {
-			*value = str_trim(line);
-			return true;
-		}
-	}
-	return false;
-}
-
-char process_state(struct process *process)
-{
-	if (!process_stat(process))
-		return 0;
-	if (process_memory_dir(process) != process->dir)
-		return process->live_state;
-	return process->stat.state;
-}
-
-bool process_uid(struct process *process, uid_t *uid)
-{
-	struct stat info;
-
-	/*
-	 * Unlike its files, the directory keeps the effective user as owner after a change of
-	 * credentials. That of a process that has gone belongs to root.
-	 */
-	if (fstat(process->dir, &info) ||
-	    (!info.st_uid && !process_stat(process) && process->is_gone))
-		return false;
-	*uid = info.st_uid;
-	return true;
-}
-
-bool process_rss(struct process *process, uint64_t *bytes)
-{
-	/* The figure in stat is cheaper, but leaves out what each CPU has not yet added in. */
-	const struct buf *text = process_file(process, PROC_STATM);
-	struct str rest = text ? buf_str(text) : STR("");
-
-	str_word(&rest);
-	if (!parse_uint(str_word(&rest), bytes))
-		return false;
-	*bytes *= sysconf(_SC_PAGESIZE);
-	return true;
-}
-
-bool process_arguments(struct process *process, struct str *arguments)
-{
-	const struct buf *text = process_file(process, PROC_CMDLINE);
-	struct str padded;
-
-	if (!text)
-		return false;
-	*arguments = padded = buf_str(text);
-	while (arguments->len && !arguments->ptr[arguments->len - 1])
-		arguments->len--;
-	/*
-	 * A program that sets its title pads it with NULs, which look like empty arguments. A title
-	 * is one string, so a few NULs after several strings, or one after one, are real.
-	 */
-	if (padded.len - arguments->len <= (str_has(*arguments, '\0') ? 8 : 2))
-		*arguments = padded;
-	return true;
+	for (enum proc_file file = 0; file < PROC_FILES; file++)
+		if (wanted & 1u << file)
+			process_file(process, file);
+	process->wanted = 0;
 }

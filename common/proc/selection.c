@@ -10,7 +10,8 @@ enum { COMM_CUT = 15 };
 
 bool selection_is_empty(const struct selection *selection)
 {
-	return !selection->by_name && !selection->users.len && !selection->cgroup;
+	return !selection->by_name && !selection->users.len && !selection->cgroup &&
+	       !selection->container;
 }
 
 /* How much of @path names the mount point of a cgroup hierarchy; 0 if it is not in one. */
@@ -78,9 +79,7 @@ static bool user_matches(const struct selection *selection, struct process *proc
 /* In any hierarchy, at @cgroup or below it. */
 static bool cgroup_matches(const char *cgroup, struct process *process)
 {
-	const struct buf *text = process_file(process, PROC_CGROUP);
-
-	for (struct str rest = text ? buf_str(text) : STR(""); rest.len;) {
+	for (struct str rest = process_text(process, PROC_CGROUP); rest.len;) {
 		struct str path = str_cut(&rest, '\n');
 
 		str_cut(&path, '/');
@@ -95,7 +94,10 @@ bool selection_matches(const struct selection *selection, struct process *proces
 {
 	return (!selection->users.len || user_matches(selection, process)) &&
 	       (!selection->by_name || name_matches(&selection->name, process)) &&
-	       (!selection->cgroup || cgroup_matches(selection->cgroup, process));
+	       (!selection->cgroup || cgroup_matches(selection->cgroup, process)) &&
+	       (!selection->container ||
+		str_starts(cgroup_parse(process_text(process, PROC_CGROUP)).container,
+			   selection->container));
 }
 
 void selection_free(struct selection *selection)

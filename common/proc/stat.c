@@ -7,12 +7,21 @@
 /* Field numbers, as proc(5) counts them. */
 enum stat_field {
 	STAT_STATE = 3,
-	STAT_PPID = 4,
+	STAT_PPID,
+	STAT_PGID,
+	STAT_SESSION,
+	STAT_TTY,
 	STAT_FLAGS = 9,
+	STAT_MINOR_FAULTS,
+	STAT_MAJOR_FAULTS = 12,
 	STAT_UTIME = 14,
-	STAT_STIME = 15,
-	STAT_THREADS = 20,
+	STAT_STIME,
+	STAT_PRIORITY = 18,
+	STAT_NICE,
+	STAT_THREADS,
 	STAT_START = 22,
+	STAT_LAST_CPU = 39,
+	STAT_POLICY = 41,
 	STAT_FIELDS,
 };
 
@@ -31,17 +40,32 @@ bool proc_stat_parse(struct str text, struct proc_stat *stat)
 	str_copy(stat->comm, sizeof(stat->comm), str_between(open + 1, close));
 	text = str_between(close + 1, str_end(text));
 	state = str_word(&text);
-	for (int i = STAT_STATE + 1; i < STAT_FIELDS; i++)
-		if (!parse_int(str_word(&text), &field[i]))
+	for (int i = STAT_STATE + 1; i < STAT_FIELDS; i++) {
+		struct str word = str_word(&text);
+
+		/* Those between are of no use, and some are beyond an int64_t. */
+		if ((i <= STAT_START || i >= STAT_LAST_CPU) && !parse_int(word, &field[i]))
 			return false;
+	}
 	stat->state = state.ptr[0];
 	stat->ppid = (pid_t)field[STAT_PPID];
+	stat->pgid = (pid_t)field[STAT_PGID];
+	stat->session = (pid_t)field[STAT_SESSION];
+	stat->tty = (uint32_t)field[STAT_TTY];
+	stat->policy = (uint32_t)field[STAT_POLICY];
+	stat->last_cpu = (uint32_t)field[STAT_LAST_CPU];
+	stat->priority = (int)field[STAT_PRIORITY];
+	stat->nice = (int)field[STAT_NICE];
+	stat->minor_faults = field[STAT_MINOR_FAULTS];
+	stat->major_faults = field[STAT_MAJOR_FAULTS];
+
 	stat->is_exiting = field[STAT_FLAGS] & PF_EXITING;
 	stat->is_kernel_thread = field[STAT_FLAGS] & PF_KTHREAD;
 	stat->cpu_ticks = (uint64_t)field[STAT_UTIME] + (uint64_t)field[STAT_STIME];
 	stat->threads = field[STAT_THREADS];
 	stat->start_ticks = field[STAT_START];
-	return true;
+	/* One that is being reaped has no parent or threads left to tell of. */
+	return stat->threads;
 }
 
 int64_t ticks_to_ns(uint64_t ticks)

@@ -1,27 +1,40 @@
+#include <grp.h>
 #include <pwd.h>
 
 #include <pi/hash.h>
 #include <pi/number.h>
 #include <pi/proc.h>
 
-/* The user database may be across a network, so misses are remembered too. */
+/* The database may be across a network, so misses are remembered too. */
+static const char *remember(struct idmap *names, uint32_t id, const char *found)
+{
+	struct buf name = { 0 };
+
+	if (found)
+		buf_add_text(&name, found);
+	else
+		put_uint(&name, id);
+	buf_text(&name);
+	idmap_put(names, id, name.data);
+	return name.data;
+}
+
 const char *user_name(uid_t uid)
 {
 	static struct idmap names;
 	const char *known = idmap_get(&names, uid);
-	const struct passwd *entry;
-	struct buf name = { 0 };
+	const struct passwd *entry = known ? NULL : getpwuid(uid);
 
-	if (known)
-		return known;
-	entry = getpwuid(uid);
-	if (entry)
-		buf_add_text(&name, entry->pw_name);
-	else
-		put_uint(&name, uid);
-	buf_text(&name);
-	idmap_put(&names, uid, name.data);
-	return name.data;
+	return known ? known : remember(&names, uid, entry ? entry->pw_name : NULL);
+}
+
+const char *group_name(gid_t gid)
+{
+	static struct idmap names;
+	const char *known = idmap_get(&names, gid);
+	const struct group *entry = known ? NULL : getgrgid(gid);
+
+	return known ? known : remember(&names, gid, entry ? entry->gr_name : NULL);
 }
 
 bool user_parse(struct str text, uid_t *uid)

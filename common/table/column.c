@@ -52,7 +52,8 @@ static void add_by_name(struct columns *columns, struct str names, bool shown)
 
 		assert(column.name);
 		column.shown = shown;
-		vec_push(columns, column);
+		if (shown || columns_find(columns, name) < 0)
+			vec_push(columns, column);
 	}
 }
 

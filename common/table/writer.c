@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include <pi/escape.h>
 #include <pi/file.h>
 #include <pi/hash.h>
+#include <pi/secrets.h>
 #include <pi/where.h>
 #include <pi/writer.h>
 
@@ -34,11 +36,13 @@ struct writer {
 	struct sorter sorter;
 	struct grid grid;
 	bool owes_header;
+	/* The ids of columns that get special treatment, or COL_NONE. */
+	int redacted, depth, indented;
 };
 
 /* A row as the applet gave it, to which we add the machine column. */
 struct offered_row {
-	const struct writer *writer;
+	struct writer *writer;
 	field_fn *field;
 	void *row;
 };
@@ -150,6 +154,30 @@ static bool choose_order(struct writer *writer, const struct columns *offered)
 	return true;
 }
 
+static int id_of(const struct columns *columns, enum column_id id)
+{
+	vec_foreach(column, columns)
+		if (!strcmp(column->name, column_by_id(id).name))
+			return column->id;
+	return COL_NONE;
+}
+
+/* A table draws a tree where depth is shown, or would be but for -o. */
+static void find_special_columns(struct writer *writer, const struct columns *offered)
+{
+	bool is_tree = id_of(&writer->shown, COL_DEPTH);
+
+	writer->redacted = writer->options->redacts ? id_of(offered, COL_ARGS) : COL_NONE;
+	writer->depth = id_of(offered, COL_DEPTH);
+	vec_foreach(column, offered)
+		is_tree |= column->id == writer->depth && column->shown;
+	writer->indented = id_of(&writer->shown, COL_ARGS);
+	if (!writer->indented)
+		writer->indented = id_of(&writer->shown, COL_COMM);
+	if (!is_tree || writer->format != FORMAT_TABLE || writer->sorter.keys.len)
+		writer->indented = COL_NONE;
+}
+
 bool writer_begin(struct writer *writer, const struct columns *columns, bool with_header)
 {
 	struct columns offered = { 0 };
@@ -165,6 +193,7 @@ bool writer_begin(struct writer *writer, const struct columns *columns, bool wit
 	fits = choose_columns(writer, &offered) && choose_order(writer, &offered);
 	vec_foreach(expression, &writer->options->where)
 		fits = fits && where_add(&writer->where, *expression, &offered);
+	find_special_columns(writer, &offered);
 	vec_free(&offered);
 	if (!fits) {
 		forget_table(writer);
@@ -248,17 +277,38 @@ static void put_row(struct writer *writer, struct str row)
 static bool offered_field(struct buf *out, int column_id, void *context)
 {
 	const struct offered_row *offered = context;
+	size_t start = out->len;
 
-	if (column_id != COL_MACHINE)
-		return offered->field(out, column_id, offered->row);
-	buf_add(out, buf_str(&offered->writer->machine));
+	if (column_id == COL_MACHINE)
+		buf_add(out, buf_str(&offered->writer->machine));
+	else if (!offered->field(out, column_id, offered->row))
+		return false;
+	if (column_id == offered->writer->redacted)
+		redact_arguments_field(out, start);
 	return true;
+}
+
+static void put_branch(struct buf *line, struct offered_row *offered)
+{
+	enum { DEPTH_DRAWN_MAX = 64 };
+	struct buf *text = &offered->writer->scratch;
+	uint64_t depth;
+
+	text->len = 0;
+	if (!offered_field(text, offered->writer->depth, offered) ||
+	    !parse_uint(buf_str(text), &depth) || !depth)
+		return;
+	buf_fill(line, ' ', 2 * (MIN(depth, DEPTH_DRAWN_MAX) - 1));
+	buf_add(line, STR("`- "));
 }
 
 static bool put_field(struct buf *line, int column_id, struct offered_row *offered)
 {
-	size_t start = line->len;
+	size_t start;
 
+	if (column_id == offered->writer->indented)
+		put_branch(line, offered);
+	start = line->len;
 	if (!offered_field(line, column_id, offered))
 		return false;
 	if (line->len == start)
@@ -292,8 +342,8 @@ void writer_row(struct writer *writer, field_fn *field, void *row)
 
 void writer_flush(struct writer *writer)
 {
-	/* A terminal's header waits for sorted rows, so as to be aligned with them. */
-	if (writer->format != FORMAT_TABLE || !writer->sorter.keys.len)
+	/* A table's header waits for rows to be aligned with, unless they may be long in coming. */
+	if (writer->format != FORMAT_TABLE || writer->grid.is_stream)
 		put_header(writer);
 	grid_draw(&writer->grid, &writer->shown, &writer->out);
 	if (writer->out.len || (writer->must_truncate && writer->shown.len))

@@ -66,6 +66,8 @@ struct applet {
 	const struct flag *flags;
 	enum applet_input input;
 	bool observes; /* over time: it takes -d and a command */
+	/* For one with targets and other operands too: takes any that is no pid. May be NULL. */
+	void (*take_operand)(const char *operand);
 	/* Appends the columns on offer, once the flags are parsed. */
 	void (*columns)(struct columns *columns);
 	/* Failures are reported through diag.h, from which the exit status follows. */
@@ -83,6 +85,9 @@ void cli_note_no_match(void);
 /* Whether to stop making rows: nobody wants more, or a signal has asked us to. */
 bool cli_should_stop(void);
 
+/* Flushes the rows and waits, by CLOCK_MONOTONIC. Returns false, sooner, if we should stop. */
+bool cli_sleep_until(int64_t nanoseconds);
+
 /* A reader of stdin that flushes our rows before it waits. Ends us if stdin is a terminal. */
 struct reader *cli_open_input(struct reader_options options, bool may_be_terminal);
 /* writer_begin() for a filter. Options that do not fit its first table are a usage error. */
@@ -92,10 +97,15 @@ void cli_reject_table(void);
 
 /*
  * Calls @visit for each target, which returns 0 or a negative errno. @what is what it reads of a
- * process, for the message about one that it may not.
+ * process, for the message about one that it may not. Returns whether another call could find any.
  */
-void cli_each_target(const char *what, int (*visit)(struct process *process, void *context),
+bool cli_each_target(const char *what, int (*visit)(struct process *process, void *context),
 		     void *context);
+/* Replaces the contents of @pids with the targets, and returns the same. */
+bool cli_list_targets(struct pids *pids);
+/* The same as cli_each_target() for processes of the applet's own choosing. */
+void cli_each_pid(const struct pids *pids, const char *what,
+		  int (*visit)(struct process *process, void *context), void *context);
 
 /* Reports the negative errno of reading @what of a process, with any remedy. */
 void cli_report_unreadable(pid_t pid, const char *what, int err);

@@ -51,7 +51,7 @@ static inline bool type_is_numeric(enum column_type type)
 	return type > TYPE_MIXED;
 }
 
-/* Appends columns from the registry, by their names: the defaults, and then those for -o. */
+/* Appends columns from the registry, by their names: the defaults, and any new ones for -o. */
 void columns_add(struct columns *columns, const char *shown, const char *others);
 /* The index of the first column with that name, whatever its case, or -1. */
 int columns_find(const struct columns *columns, struct str name);

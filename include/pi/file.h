@@ -7,6 +7,8 @@
 
 /* Replaces the contents of @out with the whole file. */
 int file_read(int dir, const char *path, struct buf *out);
+/* The same for a /proc file that is made in one piece, which saves the read that finds its end. */
+int file_read_record(int fd, struct buf *out);
 /* Replaces the contents of @out with the link's target. */
 int file_read_link(int dir, const char *path, struct buf *out);
 /* Reads a file that holds one integer, as sysctl and sysfs files do. */

@@ -1,6 +1,7 @@
-/* A process's mappings, from /proc/PID/maps. */
+/* A process's mappings, and the memory that they use. Failures are negative errnos. */
 #pragma once
 
+#include <pi/hash.h>
 #include <pi/proc.h>
 
 enum map_kind {
@@ -17,6 +18,26 @@ enum map_kind {
 	MAP_KIND_KERNEL, /* any other that the kernel names: a perf ring, io_uring, uprobes */
 };
 
+enum usage_kind {
+	USAGE_RSS,
+	USAGE_PSS,
+	USAGE_PRIVATE,
+	USAGE_DIRTY,
+	USAGE_SWAP,
+	USAGE_HUGE,
+	USAGE_HUGETLB,
+	USAGE_KINDS
+};
+
+struct usage {
+	uint64_t bytes[USAGE_KINDS];
+};
+
+/* Adds what one line of smaps or smaps_rollup says, if it is one that we know. */
+void usage_add_line(struct usage *usage, struct str line);
+/* -ENODATA for a kernel thread or a zombie. */
+int process_usage(struct process *process, struct usage *usage);
+
 struct map {
 	uint64_t start, end, offset;
 	dev_t device;
@@ -27,20 +48,51 @@ struct map {
 	struct str name; /* the real name, without " (deleted)"; empty for plain anonymous memory */
 };
 
-/* Empty when zeroed, and may be read into again. The names belong to it. */
+/* What only smaps has. */
+struct map_details {
+	struct usage usage;
+	const char *flags;
+};
+
+/* Empty when zeroed, and may be read into again. The texts belong to it. */
 struct maps {
 	struct map *at;
 	size_t len, cap;
-	struct buf text;
+	bool wants_details;		 /* which makes the kernel walk every page table */
+	VEC(struct map_details) details; /* in step with the maps, if wanted */
+	struct dict texts;
 };
 
-/* In rising order and never overlapping, even if they change meanwhile. Or a negative errno. */
+/* In rising order and never overlapping, even if they change meanwhile. */
 int maps_read(struct maps *maps, struct process *process);
+/* The same from the text of a maps or smaps file, with the names as that has them. */
+int maps_parse(struct maps *maps, int fd);
 void maps_free(struct maps *maps);
+/* For a mapping of a program or library, the one near it that holds its code. Else NULL. */
+const struct map *maps_code_of(const struct maps *maps, const struct map *map);
 
 /* What the name alone tells, which is never that it is the program or a library. */
 enum map_kind map_kind_by_name(struct str name);
 const char *map_kind_name(enum map_kind kind);
-
 /* The name under /proc/PID of the link to a mapped file. */
 void map_files_path(char path[static 64], uint64_t start, uint64_t end);
+
+struct page_run {
+	uint64_t start, end;
+	bool is_swapped; /* else resident */
+};
+
+/* Returns a descriptor for pages_each_run(). */
+int pages_open(struct process *process);
+/* Calls @visit for each longest run of like pages from @start up to @end. */
+int pages_each_run(int pagemap, uint64_t start, uint64_t end,
+		   void (*visit)(const struct page_run *run, void *context), void *context);
+
+/* The address spaces seen so far. Empty when zeroed. */
+struct sharers {
+	void *tree;
+};
+
+/* An earlier process that has the very same address space, as after vfork(), or 0. */
+pid_t sharers_add(struct sharers *sharers, struct process *process);
+void sharers_free(struct sharers *sharers);

@@ -29,6 +29,8 @@ void put_hex_bytes(struct buf *out, const uint8_t *bytes, size_t count);
 void put_decimal(struct buf *out, decimal value, unsigned int places);
 /* With as many places as it needs. */
 void put_decimal_exact(struct buf *out, decimal value);
+/* names[value], or the number where that is NULL or beyond them. */
+void put_name_or_number(struct buf *out, const char *const *names, size_t count, uint64_t value);
 /* Seconds with six decimals. */
 void put_seconds(struct buf *out, int64_t nanoseconds);
 

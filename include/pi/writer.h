@@ -13,6 +13,7 @@ struct row_options {
 	uint64_t limit; /* UINT64_MAX for none */
 	enum row_format format;
 	bool no_header;
+	bool redacts;	/* secrets in the args column */
 	bool is_stream; /* the rows come over time */
 };
 

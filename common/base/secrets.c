@@ -1,0 +1,213 @@
+#include <ctype.h>
+#include <strings.h>
+
+#include <pi/escape.h>
+#include <pi/secrets.h>
+
+static bool is_name_byte(char c)
+{
+	return isalnum((unsigned char)c) || c == '_' || c == '-' || c == '.';
+}
+
+static bool is_among(struct str word, const char *list, bool as_ending)
+{
+	for (struct str rest = str_from(list), each; (each = str_word(&rest)).len;)
+		if ((as_ending ? word.len >= each.len : word.len == each.len) &&
+		    !strncasecmp(str_end(word) - each.len, each.ptr, each.len))
+			return true;
+	return false;
+}
+
+/* Takes the next run of letters: a part of API_KEY, --api-key or apiKey. */
+static struct str take_part(struct str *name)
+{
+	struct str part;
+
+	while (name->len && !isalpha((unsigned char)name->ptr[0]))
+		*name = str_skip(*name, 1);
+	for (part = (struct str){ name->ptr, 0 };
+	     part.len < name->len && isalpha((unsigned char)part.ptr[part.len]); part.len++)
+		if (part.len && islower((unsigned char)part.ptr[part.len - 1]) &&
+		    isupper((unsigned char)part.ptr[part.len]))
+			break;
+	*name = str_skip(*name, part.len);
+	return part;
+}
+
+bool is_secret_name(struct str name)
+{
+	bool is_secret = false, names_a_place = false;
+
+	if (str_is(name, "PWD"))
+		return false;
+	for (struct str part; (part = take_part(&name)).len;) {
+		is_secret |=
+			is_among(
+				part,
+				"password passwd passphrase secret secrets token credential credentials "
+				"apikey accesskey secretkey privatekey requirepass sshpass",
+				true) ||
+			is_among(part, "key pass pwd pw auth authorization cookie", false);
+		names_a_place = is_among(part, "file path dir sock socket stdin", false);
+	}
+	return is_secret && !names_a_place;
+}
+
+/* Tokens that announce themselves. */
+static bool is_secret_word(struct str word)
+{
+	static const char *const prefixes[] = { "AKIA",	  "ASIA", "AIza",     "eyJ",
+						"ghp_",	  "gho_", "ghs_",     "github_pat_",
+						"glpat-", "sk-",  "sk_live_", "xoxb-",
+						"xoxp-" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes) && word.len >= 20; i++)
+		if (str_starts(word, prefixes[i]))
+			return true;
+	return false;
+}
+
+/* How much of @text comes before a NUL or any of @stops. */
+static size_t span(struct str text, const char *stops)
+{
+	size_t len = 0;
+
+	while (len < text.len && text.ptr[len] && !strchr(stops, text.ptr[len]))
+		len++;
+	return len;
+}
+
+struct redaction {
+	struct buf *out;
+	struct str rest;
+	bool is_mysql;
+};
+
+static void keep(struct redaction *text, size_t len)
+{
+	buf_add(text->out, (struct str){ text->rest.ptr, len });
+	text->rest = str_skip(text->rest, len);
+}
+
+static void mask(struct redaction *text, size_t len)
+{
+	if (len)
+		buf_add(text->out, STR(SECRET_MASK));
+	text->rest = str_skip(text->rest, len);
+}
+
+/* In a script, a title or a query, a value ends sooner than its argument does. */
+static void mask_value(struct redaction *text, bool fills_argument)
+{
+	char quote[] = { (char)(text->rest.len ? text->rest.ptr[0] : 0), 0 };
+
+	if (fills_argument) {
+		mask(text, span(text->rest, ""));
+	} else if (quote[0] == '"' || quote[0] == '\'') {
+		keep(text, 1);
+		mask(text, span(text->rest, quote));
+	} else {
+		mask(text, span(text->rest, " \t\n&;"));
+	}
+}
+
+/* The password of "user:password", in as much of the text as @len. */
+static void mask_after_colon(struct redaction *text, size_t len)
+{
+	size_t user = span(text->rest, ":");
+
+	if (user >= len)
+		return;
+	keep(text, user + 1);
+	mask(text, len - user - 1);
+}
+
+static void redact_after(struct redaction *text, struct str word, bool starts_argument)
+{
+	struct str rest = text->rest;
+	char next = (char)(rest.len > 1 ? rest.ptr[0] : '.');
+	bool is_flag_with_value =
+		word.ptr[0] == '-' && (!next || next == ' ') && rest.ptr[1] != '-';
+
+	if (str_starts(rest, "://")) {
+		const char *at = memrchr(rest.ptr, '@', 3 + span(str_skip(rest, 3), " \t\n"));
+
+		keep(text, 3);
+		if (at && span(text->rest, "/") > span(text->rest, ":"))
+			mask_after_colon(text, at - text->rest.ptr);
+	} else if (is_flag_with_value && (str_is(word, "-u") || str_is(word, "--user"))) {
+		keep(text, 1);
+		if (!is_digit(text->rest.ptr[0])) /* uid:gid */
+			mask_after_colon(text, span(text->rest, next ? " " : ""));
+	} else if (!is_secret_name(word)) {
+		return;
+	} else if (next == '=' || is_flag_with_value) {
+		keep(text, 1);
+		mask_value(text, next == '=' ? starts_argument : !next);
+	} else if (str_starts(rest, ": ")) {
+		keep(text, 2);
+		mask(text, span(text->rest, "\"'\n"));
+	} else if (str_starts(rest, "\":")) {
+		keep(text, str_starts(rest, "\": ") ? 3 : 2);
+		mask_value(text, false);
+	}
+}
+
+void buf_add_redacted(struct buf *out, struct str source)
+{
+	struct redaction text = { out, source, false };
+
+	while (text.rest.len) {
+		bool starts_argument = text.rest.ptr == source.ptr || !text.rest.ptr[-1];
+		struct str word = { text.rest.ptr, 0 };
+
+		while (word.len < text.rest.len && is_name_byte(word.ptr[word.len]))
+			word.len++;
+		text.is_mysql |= str_starts(word, "mysql") || str_starts(word, "mariadb");
+		if (!word.len) {
+			keep(&text, 1);
+		} else if (str_starts(text.rest, "-----BEGIN")) {
+			mask_value(&text, true);
+		} else if (is_secret_word(word)) {
+			mask(&text, word.len);
+		} else if (text.is_mysql && str_starts(word, "-p")) {
+			keep(&text, 2);
+			mask_value(&text, starts_argument);
+		} else {
+			keep(&text, word.len);
+			redact_after(&text, word, starts_argument);
+		}
+	}
+}
+
+/* Undoes put_arguments(). */
+static void add_unquoted(struct buf *out, struct str text)
+{
+	bool is_quoted = false;
+
+	for (size_t i = 0; i < text.len; i++) {
+		if (text.ptr[i] == '\'')
+			is_quoted = !is_quoted;
+		else if (!is_quoted && text.ptr[i] == '\\' && i + 1 < text.len)
+			buf_add_char(out, text.ptr[++i]);
+		else
+			buf_add_char(out,
+				     (char)(!is_quoted && text.ptr[i] == ' ' ? '\0' : text.ptr[i]));
+	}
+	buf_add_char(out, '\0');
+}
+
+void redact_arguments_field(struct buf *line, size_t start)
+{
+	struct buf scratch = { 0 }, arguments = { 0 };
+
+	add_unquoted(&arguments, unescape(str_skip(buf_str(line), start), &scratch));
+	scratch.len = 0;
+	buf_add_redacted(&scratch, buf_str(&arguments));
+	if (!str_equal(buf_str(&scratch), buf_str(&arguments))) {
+		line->len = start;
+		put_arguments(line, buf_str(&scratch));
+	}
+	buf_free(&scratch);
+	buf_free(&arguments);
+}

@@ -1,0 +1,193 @@
+/* What a process's files say. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <pi/file.h>
+#include <pi/number.h>
+#include <pi/proc.h>
+
+struct str process_text(struct process *process, enum proc_file file)
+{
+	const struct buf *text = process_file(process, file);
+
+	return text ? buf_str(text) : STR("");
+}
+
+bool proc_find_value(struct str text, const char *key, struct str *value)
+{
+	while (text.len) {
+		struct str line = str_cut(&text, '\n');
+
+		if (line.len && line.ptr[0] == key[0] && str_strip_prefix(&line, key) &&
+		    str_strip_prefix(&line, ":")) {
+			*value = str_trim(line);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool process_status(struct process *process, const char *key, struct str *value)
+{
+	return proc_find_value(process_text(process, PROC_STATUS), key, value);
+}
+
+bool process_number(struct process *process, enum proc_file file, const char *key, int index,
+		    uint64_t *number)
+{
+	struct str value = process_text(process, file);
+
+	if (key && !proc_find_value(value, key, &value))
+		return false;
+	while (index--)
+		str_word(&value);
+	if (!parse_uint(str_word(&value), number))
+		return false;
+	if (str_is(str_word(&value), "kB"))
+		*number *= 1024;
+	return true;
+}
+
+char process_state(struct process *process)
+{
+	if (!process_stat(process))
+		return 0;
+	if (process_memory_dir(process) != process->dir)
+		return process->live_state;
+	return process->stat.state;
+}
+
+bool process_uid(struct process *process, uid_t *uid)
+{
+	struct stat info;
+
+	/*
+	 * Unlike its files, the directory keeps the effective user as owner after a change of
+	 * credentials. That of a process that has gone belongs to root.
+	 */
+	if (fstat(process->dir, &info) ||
+	    (!info.st_uid && process_check_error(process, -ENOENT) == -ESRCH))
+		return false;
+	*uid = info.st_uid;
+	return true;
+}
+
+static bool statm_bytes(struct process *process, int index, uint64_t *bytes)
+{
+	if (!process_number(process, PROC_STATM, NULL, index, bytes))
+		return false;
+	*bytes *= sysconf(_SC_PAGESIZE);
+	return true;
+}
+
+bool process_vsz(struct process *process, uint64_t *bytes)
+{
+	return statm_bytes(process, 0, bytes);
+}
+
+/* The figure in stat is cheaper, but leaves out what each CPU has not yet added in. */
+bool process_rss(struct process *process, uint64_t *bytes)
+{
+	return statm_bytes(process, 1, bytes);
+}
+
+bool process_arguments(struct process *process, struct str *arguments)
+{
+	const struct buf *text = process_file(process, PROC_CMDLINE);
+	struct str padded;
+
+	if (!text)
+		return false;
+	*arguments = padded = buf_str(text);
+	while (arguments->len && !arguments->ptr[arguments->len - 1])
+		arguments->len--;
+	/*
+	 * A program that sets its title pads it with NULs, which look like empty arguments. A title
+	 * is one string, so a few NULs after several strings, or one after one, are real.
+	 */
+	if (padded.len - arguments->len <= (str_has(*arguments, '\0') ? 8 : 2))
+		*arguments = padded;
+	return true;
+}
+
+bool process_link(struct process *process, const char *name, struct buf *target)
+{
+	return !process_check_error(process,
+				    file_read_link(process_memory_dir(process), name, target));
+}
+
+int process_namespace(struct process *process, const char *kind, uint64_t *id)
+{
+	char path[32], link[64];
+	struct str target = { link, 0 };
+	ssize_t len;
+
+	/* Following the link would make an inode for the namespace. */
+	snprintf(path, sizeof(path), "ns/%s", kind);
+	len = readlinkat(process_memory_dir(process), path, link, sizeof(link));
+	if (len < 0)
+		return process_check_error(process, -errno);
+	target.len = len;
+	str_cut(&target, '[');
+	return parse_uint(str_cut(&target, ']'), id) ? 0 : -EINVAL;
+}
+
+bool process_nspid(struct process *process, pid_t *pid)
+{
+	struct str pids, last = STR("");
+
+	if (!process_status(process, "NStgid", &pids))
+		return false;
+	while (pids.len)
+		last = str_word(&pids);
+	return parse_pid(last, pid);
+}
+
+/* Each type in a 64-bit vector is small, whereas in a 32-bit one a value shares its word. */
+bool process_is_32bit(struct process *process, bool *is_32bit)
+{
+	struct str auxv = process_text(process, PROC_AUXV);
+	uint64_t type;
+
+	*is_32bit = false;
+	for (size_t at = 0; at + sizeof(type) <= auxv.len; at += 2 * sizeof(type)) {
+		memcpy(&type, auxv.ptr + at, sizeof(type));
+		*is_32bit |= type > UINT32_MAX;
+	}
+	return auxv.len;
+}
+
+static bool add_switches(struct process *task, struct switches *switches)
+{
+	uint64_t voluntary, involuntary;
+
+	if (!process_number(task, PROC_STATUS, "voluntary_ctxt_switches", 0, &voluntary) ||
+	    !process_number(task, PROC_STATUS, "nonvoluntary_ctxt_switches", 0, &involuntary))
+		return false;
+	switches->voluntary += voluntary;
+	switches->involuntary += involuntary;
+	return true;
+}
+
+bool process_switches(struct process *process, struct switches *switches)
+{
+	const struct proc_stat *stat = process_stat(process);
+	struct process thread = { 0 };
+	struct pids tids = { 0 };
+	bool is_known = false;
+
+	*switches = (struct switches){ 0 };
+	if (process->is_thread || (stat && stat->threads == 1))
+		return add_switches(process, switches);
+	/* Unlike its other counts, a process's status has only its first thread's. */
+	process_threads(process, &tids);
+	vec_foreach(tid, &tids)
+		is_known |= !process_open_thread(&thread, process, *tid) &&
+			    add_switches(&thread, switches);
+	process_free(&thread);
+	vec_free(&tids);
+	return is_known;
+}
