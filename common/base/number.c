@@ -115,14 +115,6 @@ bool parse_int(struct str text, int64_t *value)
 	       !__builtin_mul_overflow(magnitude, negative ? -1 : 1, value);
 }
 
-int hex_digit(char c)
-{
-	if (is_digit(c))
-		return c - '0';
-	c |= 0x20;
-	return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
-}
-
 static bool has_hex_prefix(struct str text)
 {
 	return text.len > 2 && text.ptr[0] == '0' && (text.ptr[1] | 0x20) == 'x';

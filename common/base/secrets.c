@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include <pi/escape.h>
+#include <pi/number.h>
 #include <pi/secrets.h>
 
 static bool is_name_byte(char c)
@@ -122,6 +123,18 @@ static void mask_after_colon(struct redaction *text, size_t len)
 	mask(text, len - user - 1);
 }
 
+/* After "://". A password may hold "/" and "@", but a host's port is followed by its path. */
+static void redact_url(struct redaction *text)
+{
+	const char *at = memrchr(text->rest.ptr, '@', span(text->rest, " \t\n"));
+	struct str before_slash = { text->rest.ptr, span(text->rest, "/ \t\n") };
+	uint64_t port;
+
+	str_cut(&before_slash, ':');
+	if (at && before_slash.len && !parse_uint(before_slash, &port))
+		mask_after_colon(text, at - text->rest.ptr);
+}
+
 static void redact_after(struct redaction *text, struct str word, bool starts_argument)
 {
 	struct str rest = text->rest;
@@ -130,11 +143,8 @@ static void redact_after(struct redaction *text, struct str word, bool starts_ar
 		word.ptr[0] == '-' && (!next || next == ' ') && rest.ptr[1] != '-';
 
 	if (str_starts(rest, "://")) {
-		const char *at = memrchr(rest.ptr, '@', 3 + span(str_skip(rest, 3), " \t\n"));
-
 		keep(text, 3);
-		if (at && span(text->rest, "/") > span(text->rest, ":"))
-			mask_after_colon(text, at - text->rest.ptr);
+		redact_url(text);
 	} else if (is_flag_with_value && (str_is(word, "-u") || str_is(word, "--user"))) {
 		keep(text, 1);
 		if (!is_digit(text->rest.ptr[0])) /* uid:gid */

@@ -51,22 +51,33 @@ int process_usage(struct process *process, struct usage *usage)
 	return process->errors[PROC_ROLLUP];
 }
 
+/* Takes hexadecimal digits, and the one byte after them. */
+static inline uint64_t take_hex(struct str *line)
+{
+	uint64_t value = 0;
+	size_t len = 0;
+
+	for (int digit; len < line->len && (digit = hex_digit(line->ptr[len])) >= 0; len++)
+		value = value << 4 | digit;
+	*line = str_skip(*line, len + (len < line->len));
+	return value;
+}
+
 static bool parse_heading(struct str line, struct map *map)
 {
-	uint64_t major, minor;
-	struct str perms;
+	uint64_t major;
 
-	*map = (struct map){ 0 };
-	if (!parse_hex(str_cut(&line, '-'), &map->start) ||
-	    !parse_hex(str_cut(&line, ' '), &map->end))
+	*map = (struct map){ .start = take_hex(&line) };
+	map->end = take_hex(&line);
+	if (line.len <= sizeof(map->perms))
 		return false;
-	perms = str_cut(&line, ' ');
-	if (perms.len != sizeof(map->perms) || !parse_hex(str_cut(&line, ' '), &map->offset) ||
-	    !parse_hex(str_cut(&line, ':'), &major) || !parse_hex(str_cut(&line, ' '), &minor) ||
-	    !parse_uint(str_cut(&line, ' '), &map->inode))
+	memcpy(map->perms, line.ptr, sizeof(map->perms));
+	line = str_skip(line, sizeof(map->perms) + 1);
+	map->offset = take_hex(&line);
+	major = take_hex(&line);
+	map->device = makedev((unsigned int)major, (unsigned int)take_hex(&line));
+	if (!parse_uint(str_word(&line), &map->inode))
 		return false;
-	memcpy(map->perms, perms.ptr, sizeof(map->perms));
-	map->device = makedev((unsigned int)major, (unsigned int)minor);
 	while (line.len && line.ptr[0] == ' ')
 		line = str_skip(line, 1);
 	map->name = line;

@@ -44,5 +44,17 @@ bool parse_uint_or_hex(struct str text, uint64_t *value);
 bool parse_decimal(struct str text, decimal *value);
 /* A decimal with an optional unit, such as 1.5G or 20ms. */
 bool parse_quantity(struct str text, enum units units, decimal *value);
-/* The value of a hexadecimal digit, or -1. */
-int hex_digit(char c);
+
+/* Its value, or -1. By table, since no branch predictor can tell a digit from a letter. */
+static inline int hex_digit(char c)
+{
+	/* clang-format off */
+	static const int8_t plus_one[256] = {
+		['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10,
+		['a'] = 11, 12, 13, 14, 15, 16,
+		['A'] = 11, 12, 13, 14, 15, 16,
+	};
+	/* clang-format on */
+
+	return plus_one[(uint8_t)c] - 1;
+}
