@@ -6,6 +6,7 @@ bats_load_library bats-assert
 
 FIXTURES=$STAGE/build/tests
 STARTED=()
+MOUNTED=()
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
@@ -17,6 +18,7 @@ teardown() {
 		kill -KILL "$pid" 2>/dev/null || true
 		wait "$pid" 2>/dev/null || true
 	done
+	((${#MOUNTED[@]} == 0)) || umount -l "${MOUNTED[@]}"
 }
 
 require_root() {
@@ -62,7 +64,7 @@ start() {
 # Repeats a command until it succeeds, for a state that gives no signal of its own.
 eventually() {
 	local deadline=$((SECONDS + 30))
-	until "$@"; do
+	until "$@" >/dev/null; do
 		((SECONDS < deadline)) || fail "never true: $*" || return
 		sleep 0.01
 	done
@@ -140,4 +142,25 @@ build_id_of() {
 # location_of FILE SYMBOL [OFFSET]
 location_of() {
 	printf '%s@%s+0x%x\n' "$(realpath "$1")" "$(build_id_of "$1")" $(($(address_of "$1" "$2") + ${3:-0}))
+}
+
+as_nobody() {
+	setpriv --reuid=65534 --regid=65534 --clear-groups "$@"
+}
+
+# Mounts "mount", which has a "file". Sets SERVER; once that is stopped, the mount is dead.
+mount_stalling_fs() {
+	require_namespaces
+	[[ -w /dev/fuse ]] || skip "no FUSE"
+	mkdir mount
+	start "$FIXTURES/stalling-fs" mount
+	# shellcheck disable=SC2034 # for the tests
+	SERVER=$PID
+	MOUNTED+=("$PWD/mount")
+}
+
+# Runs a command under strace, and prints how often it opened a file of that name.
+count_opens() {
+	ASAN_OPTIONS=detect_leaks=0 strace -f -qq -e trace=openat -o trace "${@:2}" >/dev/null
+	grep -c "[\"/]$1\"" trace || true
 }

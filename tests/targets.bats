@@ -190,7 +190,7 @@ pi-ps: line 4: 3 fields, but the header has 2"
 @test "another user's process is refused with the remedy" {
 	require_root
 	start "$FIXTURES/process" rest
-	run -3 setpriv --reuid=65534 --regid=65534 --clear-groups pi-maps "$PID"
+	run -3 as_nobody pi-maps "$PID"
 	assert_output --partial CAP_SYS_PTRACE
 }
 

@@ -21,3 +21,7 @@ load helpers
 @test "address spaces through fork, exec, exit, overlap and pid reuse" {
 	"$FIXTURES/unit-tracker"
 }
+
+@test "cgroup paths of container runtimes, and odd smaps files" {
+	"$FIXTURES/unit-proc"
+}
