@@ -71,6 +71,8 @@ pi-ps: line 4: 3 fields, but the header has 2"
 	assert_output --regexp '^pi-maps: line 1: the input is UTF-16'
 	run -3 pi-maps -H < <(pi-ps $$ | tr '\t' ,)
 	assert_output 'pi-maps: line 1: the input is not separated by tabs'
+	run -3 pi-maps -H < <(rows '"pid"|"comm"' '"1"|"x"')
+	assert_output --regexp '^pi-maps: line 1: the input is quoted as CSV'
 }
 
 @test "empty input means no targets, never all" {
