@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <pi/diag.h>
+#include <pi/wait-status.h>
 
 #include "internal.h"
 
@@ -73,19 +74,19 @@ bool command_release(void)
 	return !err;
 }
 
-/* It is not reaped until we stop forwarding, so that no signal can go to its pid's next owner. */
+/* It stays unreaped: a source may have yet to see it, and signals are still sent to its pid. */
 static bool await_end(int options)
 {
 	siginfo_t info = { 0 };
 
-	if (command.has_ended)
-		return true;
-	if (waitid(P_PID, command.pid, &info, WEXITED | WNOWAIT | options) || !info.si_pid)
-		return false;
-	signals_stop_forwarding();
-	waitpid(command.pid, &command.status, 0);
-	command.has_ended = true;
-	return true;
+	/* One that another of our threads traces reports its stops too. */
+	while (!command.has_ended &&
+	       !waitid(P_PID, command.pid, &info, WEXITED | WNOWAIT | options)) {
+		command.has_ended = info.si_pid && wait_status_of(&info, &command.status);
+		if (options & WNOHANG)
+			break;
+	}
+	return command.has_ended;
 }
 
 bool command_has_ended(void)
@@ -107,7 +108,11 @@ int command_finish(void)
 		return -1;
 	if (!command.was_released)
 		close(command.gate);
-	if (!await_end(0) || !command.was_released)
+	if (!await_end(0))
+		return -1;
+	signals_stop_forwarding();
+	waitpid(command.pid, NULL, 0);
+	if (!command.was_released)
 		return -1;
 	return WIFSIGNALED(command.status) ? 128 + WTERMSIG(command.status)
 					   : WEXITSTATUS(command.status);

@@ -15,7 +15,7 @@ enum { STEP_MS = 50 };
 
 static int64_t duration;
 static char **command;
-static bool command_shares_stdout, has_run;
+static bool rows_use_stdout, has_run;
 static struct scope scope;
 
 const struct flag observe_flags[] = {
@@ -26,7 +26,12 @@ const struct flag observe_flags[] = {
 void observe_set_command(char **argv, bool rows_go_to_stdout)
 {
 	command = argv;
-	command_shares_stdout = rows_go_to_stdout;
+	rows_use_stdout = rows_go_to_stdout;
+}
+
+bool cli_rows_go_to_stdout(void)
+{
+	return rows_use_stdout;
 }
 
 bool observe_has_run(void)
@@ -56,7 +61,7 @@ static void raise_descriptor_limit(void)
 const struct scope *cli_scope(void)
 {
 	if (command) {
-		pid_t pid = command_hold(command, command_shares_stdout);
+		pid_t pid = command_hold(command, rows_use_stdout);
 
 		if (pid)
 			vec_push(&scope.pids, pid);

@@ -102,7 +102,7 @@ static void on_child(int number)
 
 static void handle(int number, void (*handler)(int))
 {
-	struct sigaction action = { .sa_handler = handler, .sa_flags = SA_RESTART };
+	struct sigaction action = { .sa_handler = handler, .sa_flags = SA_RESTART | SA_NOCLDSTOP };
 
 	if (sigismember(&changed, number))
 		return;

@@ -1,12 +1,10 @@
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include <pi/clock.h>
 #include <pi/diag.h>
-#include <pi/file.h>
 #include <pi/number.h>
+#include <pi/record-clock.h>
 
 #include "events.h"
 
@@ -26,6 +24,7 @@ struct losses {
 	uint64_t of_retired; /* by the counts of events that have since been closed */
 	uint64_t of_tasks;   /* by the counts of the task events, when last read */
 	uint64_t in_hardware, throttles, corrupt_bytes;
+	uint64_t reported;
 	bool may_be_unannounced;
 };
 
@@ -38,41 +37,17 @@ struct capture {
 	struct buf scratch;
 	struct losses losses;
 	uint64_t last_time; /* in the ring that is being drained */
-	int64_t namespace_offset, to_wall;
+	struct record_clock clock;
 };
-
-/* Records have the host's monotonic clock, even if our time namespace shifts ours. */
-static int64_t time_namespace_offset(void)
-{
-	int64_t seconds = 0, nanoseconds = 0;
-	struct buf text = { 0 };
-	struct str rest;
-
-	file_read(AT_FDCWD, "/proc/self/timens_offsets", &text);
-	rest = buf_str(&text);
-	if (str_is(str_word(&rest), "monotonic") && parse_int(str_word(&rest), &seconds))
-		parse_int(str_word(&rest), &nanoseconds);
-	buf_free(&text);
-	return seconds * NS_PER_SECOND + nanoseconds;
-}
 
 uint64_t capture_now(const struct capture *capture)
 {
-	return clock_ns(CLOCK_MONOTONIC) - capture->namespace_offset;
+	return record_clock_now(&capture->clock);
 }
 
 int64_t capture_wall_time(const struct capture *capture, uint64_t time)
 {
-	return (int64_t)time + capture->namespace_offset + capture->to_wall;
-}
-
-/* Follows a step of the wall clock, but not the jitter of reading it: times would cross. */
-static void follow_wall_clock(struct capture *capture)
-{
-	int64_t to_wall = clock_to_wall(CLOCK_MONOTONIC);
-
-	if (llabs(to_wall - capture->to_wall) > NS_PER_MS)
-		capture->to_wall = to_wall;
+	return record_clock_to_wall(&capture->clock, time);
 }
 
 static struct event_plan task_plan(const struct scope *scope, bool with_mappings)
@@ -110,8 +85,7 @@ struct capture *capture_open(const struct scope *scope, const struct capture_opt
 
 	capture->scope = scope;
 	capture->is_urgent = options->is_urgent;
-	capture->namespace_offset = time_namespace_offset();
-	follow_wall_clock(capture);
+	capture->clock = record_clock_new();
 	if (rings_open(&capture->rings, options->ring_size ? options->ring_size : DEFAULT_RING_SIZE,
 		       options->is_urgent)) {
 		capture->sets[SET_TASKS] = event_set_open(
@@ -261,7 +235,7 @@ bool capture_step(struct capture *capture, bool is_last,
 	uint64_t horizon = capture_now(capture) - (is_last || capture->is_urgent ? 0 : SLACK_NS);
 	struct queued *item;
 
-	follow_wall_clock(capture);
+	record_clock_follow_wall(&capture->clock);
 	capture_look_ahead(capture);
 	while ((item = queue_take(&capture->queue, horizon))) {
 		for (int role = 0; role < SET_ROLES && item->record.type == PERF_RECORD_EXIT;
@@ -283,9 +257,9 @@ uint64_t capture_lost(const struct capture *capture)
 	return capture->losses.announced + capture->losses.in_hardware;
 }
 
-static void report_losses(const struct capture *capture)
+void capture_report_lost(struct capture *capture)
 {
-	const struct losses *losses = &capture->losses;
+	struct losses *losses = &capture->losses;
 	uint64_t counted = losses->of_retired, lost;
 	bool is_exact = true;
 
@@ -297,11 +271,20 @@ static void report_losses(const struct capture *capture)
 		counted += lost;
 	}
 	lost = MAX(counted, losses->announced) + losses->in_hardware;
+	lost -= MIN(lost, losses->reported);
+	losses->reported += lost;
 	if (lost)
 		diag_loss("lost %s%" PRIu64 " record%s that came faster than they were read",
 			  is_exact ? "" : "at least ", lost, plural(lost));
-	else if (!is_exact)
+	else if (!is_exact && !losses->reported)
 		diag_loss("a ring was full, and this kernel cannot say whether records were lost");
+}
+
+static void report_losses(struct capture *capture)
+{
+	const struct losses *losses = &capture->losses;
+
+	capture_report_lost(capture);
 	if (losses->throttles)
 		diag_loss("the kernel throttled sampling %" PRIu64 " time%s; "
 			  "kernel.perf_event_max_sample_rate is %" PRId64 ", so sample less often",

@@ -1,176 +1,191 @@
-/* Execs and exits from the perf ring, with whatever /proc still has of each program. */
-#include <time.h>
-
+/* Choosing a source of process events, and what is done with them whichever it is. */
+#include <pi/diag.h>
 #include <pi/number.h>
-#include <pi/tracker.h>
-#include <pi/watch.h>
 
-/* The record of an exec is written before the new program has its arguments. */
-#define ARGUMENTS_PAUSE_NS (100 * NS_PER_US)
-enum { ARGUMENTS_TRIES = 50 };
+#include "watch-source.h"
 
-/* What was read of a program while it ran. The host name and the arguments follow it. */
-struct image {
-	bool has_uid;
-	uid_t uid;
-	size_t host_len, arguments_len;
-	char text[];
+/* Reading all of /proc again must not be what keeps us behind. */
+#define RESYNC_PAUSE_NS NS_PER_SECOND
+
+const char *const watch_action_names[WATCH_ACTIONS] = { "exec", "exit", "fork", "rename",
+							"signal" };
+
+static const struct watch_source *const sources[] = {
+	[WATCH_BY_BPF] = &watch_by_bpf,
+	[WATCH_BY_PERF] = &watch_by_perf,
+	[WATCH_BY_PTRACE] = &watch_by_ptrace,
 };
 
-struct watch {
-	const struct watch_options *options;
-	struct capture *capture;
-	struct tracker *tracker;
-	struct buf host;
-	bool awaits_command;
+struct ranking {
+	const struct watch_source *at[ARRAY_SIZE(sources)];
+	size_t len;
 };
 
-const char *watch_action_name(enum watch_action action)
+/* ptrace slows its target, so it comes before perf only for what perf cannot give for certain. */
+static struct ranking rank_sources(const struct scope *scope, const struct watch_options *options)
 {
-	return action == WATCH_EXEC ? "exec" : "exit";
+	if (!scope->starts_at_exec)
+		return (struct ranking){ { &watch_by_bpf, &watch_by_perf }, 2 };
+	if (options->wanted & (watch_by_perf.lacks | FACT_ARGUMENTS) ||
+	    options->actions & ~watch_by_perf.actions)
+		return (struct ranking){ { &watch_by_bpf, &watch_by_ptrace, &watch_by_perf }, 3 };
+	return (struct ranking){ { &watch_by_bpf, &watch_by_perf, &watch_by_ptrace }, 3 };
 }
 
-static struct process *open_when_loaded(struct watch *watch, struct tracked *tracked,
-					struct str *arguments)
+static bool try_source(struct watch *watch, const struct watch_source *source, struct buf *why)
 {
-	for (int tries = ARGUMENTS_TRIES;; tries--) {
-		struct process *process = tracker_open_proc(watch->tracker, tracked);
-
-		*arguments = STR("");
-		if (!process || !watch->options->wants_arguments ||
-		    !process_arguments(process, arguments) || arguments->len ||
-		    process->stat.is_exiting || process->stat.is_kernel_thread || !tries)
-			return process;
-		nanosleep(&(struct timespec){ .tv_nsec = ARGUMENTS_PAUSE_NS }, NULL);
-	}
+	why->len = 0;
+	watch->source = source;
+	watch->state = source->open(watch, why);
+	return watch->state;
 }
 
-static void read_image(struct watch *watch, struct tracked *tracked)
+static void report_refusal(const struct watch *watch, const struct ranking *ranking,
+			   struct buf *why)
 {
-	struct str arguments;
-	struct process *process = open_when_loaded(watch, tracked, &arguments);
-	struct image *image;
+	size_t rank = 0;
 
-	if (!process)
-		return;
-	watch->host.len = 0;
-	if (watch->options->wants_host)
-		process_host(process, &watch->host);
-	image = mem_zalloc(sizeof(*image) + watch->host.len + arguments.len);
-	image->has_uid = process_uid(process, &image->uid);
-	image->host_len = watch->host.len;
-	image->arguments_len = arguments.len;
-	memcpy(mempcpy(image->text, buf_text(&watch->host), watch->host.len), arguments.ptr,
-	       arguments.len);
-	if (tracker_proc_was_current(watch->tracker, tracked))
-		tracked->image = image;
+	while (rank < ranking->len && ranking->at[rank] != watch->source)
+		rank++;
+	if (why->len)
+		diag_error("no %s source: %s. The next best is --source %s", watch->source->name,
+			   buf_text(why),
+			   ranking->at[rank + 1 < ranking->len ? rank + 1 : 0]->name);
+}
+
+/* Returns whether it had anything to say. */
+static bool note_lacks(const struct watch *watch)
+{
+	const struct watch_source *source = watch->source;
+	unsigned int lacks = source->lacks & watch->options->asked_for;
+	unsigned int unseen = watch->options->actions & ~source->actions;
+
+	if (lacks & FACT_STATUS)
+		diag_note("the %s source knows the status only of a command that it launched",
+			  source->name);
+	if (lacks & (FACT_CPU_TIME | FACT_PEAK_RSS))
+		diag_note("the %s source cannot give cpu_time or peak_rss", source->name);
+	for (int action = 0; action < WATCH_ACTIONS; action++)
+		if (unseen & ACTION_BIT(action))
+			diag_skip("the %s source cannot see a %s", source->name,
+				  watch_action_names[action]);
+	return lacks || unseen;
+}
+
+static void open_best_source(struct watch *watch, const struct ranking *ranking, struct buf *why)
+{
+	struct buf refusals = { 0 };
+
+	for (size_t i = 0; i < ranking->len && !try_source(watch, ranking->at[i], why) && why->len;
+	     i++)
+		buf_printf(&refusals, "%sno %s source: %s", i ? ". And " : "", ranking->at[i]->name,
+			   buf_text(why));
+	if (!watch->state && why->len)
+		diag_error(
+			"%s%s", buf_text(&refusals),
+			watch->scope->starts_at_exec
+				? ""
+				: ". A command after -- needs no privilege, with --source ptrace");
+	if (watch->state && refusals.len)
+		(note_lacks(watch) ? diag_note : diag_hint)("using %s; %s", watch->source->name,
+							    buf_text(&refusals));
+	buf_free(&refusals);
+}
+
+static bool open_source(struct watch *watch)
+{
+	struct ranking ranking = rank_sources(watch->scope, watch->options);
+	struct buf why = { 0 };
+
+	if (watch->options->source == WATCH_BY_AUTO)
+		open_best_source(watch, &ranking, &why);
+	else if (try_source(watch, sources[watch->options->source], &why))
+		note_lacks(watch);
 	else
-		free(image);
-}
-
-static void emit(struct watch *watch, enum watch_action action, const struct record *record,
-		 struct tracked *process)
-{
-	const struct image *image = process->image;
-	struct watch_event event = {
-		.action = action,
-		.time = capture_wall_time(watch->capture, record->time),
-		.elapsed = -1,
-		.pid = process->pid,
-		.ppid = process->ppid,
-		.comm = str_from(tracker_comm(watch->tracker, process, process->pid)),
-	};
-
-	if (action == WATCH_EXIT && process->started)
-		event.elapsed = event.time - process->started;
-	if (image) {
-		event.has_uid = image->has_uid;
-		event.uid = image->uid;
-		event.host = (struct str){ image->text, image->host_len };
-		event.arguments =
-			(struct str){ image->text + image->host_len, image->arguments_len };
-	}
-	watch->options->emit(&event, watch->options->context);
-}
-
-/* Until it calls exec, a child runs its parent's program. */
-static void inherit_image(struct watch *watch, struct tracked *child)
-{
-	const struct tracked *parent = tracker_find(watch->tracker, child->ppid);
-	const struct image *image = parent ? parent->image : NULL;
-
-	if (image)
-		child->image =
-			mem_dup(image, sizeof(*image) + image->host_len + image->arguments_len);
-}
-
-static void take_record(const struct record *record, void *context)
-{
-	struct watch *watch = context;
-	struct tracked *process;
-
-	switch (tracker_apply(watch->tracker, record, &process)) {
-	case CHANGE_FORK:
-		inherit_image(watch, process);
-		break;
-	case CHANGE_EXEC:
-		/* The time for which we held the command is none of its own. */
-		if (watch->awaits_command)
-			process->started = capture_wall_time(watch->capture, record->time);
-		watch->awaits_command = false;
-		read_image(watch, process);
-		emit(watch, WATCH_EXEC, record, process);
-		break;
-	case CHANGE_EXIT:
-		emit(watch, WATCH_EXIT, record, process);
-		break;
-	case CHANGE_NONE:
-		break;
-	}
+		report_refusal(watch, &ranking, &why);
+	buf_free(&why);
+	return watch->state;
 }
 
 struct watch *watch_open(const struct scope *scope, const struct watch_options *options)
 {
-	struct capture *capture =
-		capture_open(scope, &(struct capture_options){ .is_urgent = true });
-	struct pids all = { 0 };
-	struct watch *watch;
+	struct watch *watch = mem_zalloc(sizeof(*watch));
 
-	if (!capture)
-		return NULL;
-	watch = mem_zalloc(sizeof(*watch));
+	watch->scope = scope;
 	watch->options = options;
-	watch->capture = capture;
-	watch->awaits_command = scope->starts_at_exec;
-	watch->tracker = tracker_new(capture);
-	if (scope->is_machine)
-		proc_list(&all);
-	vec_foreach(pid, scope->is_machine ? &all : capture_processes(capture))
-		read_image(watch, tracker_seed(watch->tracker, *pid, false));
-	if (scope->starts_at_exec)
-		tracker_seed(watch->tracker, scope->pids.at[0], false);
-	vec_free(&all);
+	watch->clock = record_clock_new();
+	if (!open_source(watch)) {
+		free(watch);
+		return NULL;
+	}
+	if (!scope->starts_at_exec) {
+		watch->pipeline = pipeline_new(options->consumer_pipe);
+		watch->source->resync(watch->state);
+	}
 	return watch;
 }
 
-const struct capture *watch_capture(const struct watch *watch)
+/* The time for which we held the command is none of its own. */
+static void time_command(struct watch *watch, struct watch_event *event)
 {
-	return watch->capture;
+	if (event->action == WATCH_EXEC && !watch->command_began)
+		watch->command_began = event->stamp;
+	if (event->action == WATCH_EXIT && watch->command_began)
+		event->elapsed = (int64_t)(event->stamp - watch->command_began);
+}
+
+void watch_deliver(struct watch *watch, struct watch_event *event)
+{
+	const struct watch_options *options = watch->options;
+
+	watch_recall(watch, event);
+	if (watch->scope->starts_at_exec && event->pid == watch->scope->pids.at[0])
+		time_command(watch, event);
+	event->source = watch->source->name;
+	event->time = record_clock_to_wall(&watch->clock, event->stamp);
+	if (!pipeline_caused(watch->pipeline, event) &&
+	    options->actions & ACTION_BIT(event->action))
+		options->emit(event, options->context);
+	if (event->action == WATCH_EXIT)
+		watch_forget(watch, event->pid);
+}
+
+void watch_lose_track(struct watch *watch)
+{
+	idmap_clear(&watch->known, free);
+	watch->has_lost_track = true;
+}
+
+const struct pollfd *watch_fds(const struct watch *watch, size_t *count)
+{
+	*count = watch->fd_count;
+	return watch->fds;
 }
 
 bool watch_step(void *context, bool is_last)
 {
 	struct watch *watch = context;
+	bool goes_on;
 
-	return capture_step(watch->capture, is_last, take_record, watch);
+	record_clock_follow_wall(&watch->clock);
+	pipeline_refresh(watch->pipeline);
+	goes_on = watch->source->step(watch->state, is_last);
+	if (watch->has_lost_track && !is_last &&
+	    record_clock_now(&watch->clock) >= watch->next_resync) {
+		watch->has_lost_track = false;
+		watch->source->resync(watch->state);
+		pipeline_resync(watch->pipeline);
+		watch->next_resync = record_clock_now(&watch->clock) + RESYNC_PAUSE_NS;
+	}
+	return goes_on;
 }
 
 void watch_close(struct watch *watch)
 {
 	if (!watch)
 		return;
-	tracker_free(watch->tracker);
-	capture_close(watch->capture);
-	buf_free(&watch->host);
+	watch->source->close(watch->state);
+	idmap_clear(&watch->known, free);
+	pipeline_free(watch->pipeline);
 	free(watch);
 }

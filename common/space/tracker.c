@@ -21,8 +21,6 @@ static void forget_image(struct tracked *process)
 {
 	space_clear(&process->space);
 	idmap_clear(&process->missed_pages, NULL);
-	free(process->image);
-	process->image = NULL;
 	process->read_at = 0;
 }
 
@@ -285,7 +283,9 @@ enum tracker_change tracker_apply(struct tracker *tracker, const struct record *
 		return record_is_new_process(record) ? CHANGE_FORK : CHANGE_NONE;
 	case PERF_RECORD_COMM:
 		*process = apply_comm(tracker, record);
-		return record_is_exec(record) ? CHANGE_EXEC : CHANGE_NONE;
+		if (record_is_exec(record))
+			return CHANGE_EXEC;
+		return record->tid == record->pid ? CHANGE_RENAME : CHANGE_NONE;
 	case PERF_RECORD_EXIT:
 		*process = apply_exit(tracker, record);
 		return *process ? CHANGE_EXIT : CHANGE_NONE;

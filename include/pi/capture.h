@@ -61,6 +61,8 @@ const struct queue *capture_look_ahead(struct capture *capture);
 
 /* How many records the kernel has said that it dropped. */
 uint64_t capture_lost(const struct capture *capture);
+/* Reports those lost since the last report, for a capture that may never be closed. */
+void capture_report_lost(struct capture *capture);
 /* The present by the records' clock, and one of their times as Unix nanoseconds. */
 uint64_t capture_now(const struct capture *capture);
 int64_t capture_wall_time(const struct capture *capture, uint64_t time);

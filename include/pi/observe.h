@@ -18,5 +18,6 @@ struct feed {
 const struct scope *cli_scope(void);
 /* Lets the command run, and steps @feed until the observation is over. */
 void cli_observe(const struct feed *feed);
+bool cli_rows_go_to_stdout(void);
 /* If @pid is the command, which must be on its way out, waits for it and gives its wait status. */
 bool cli_command_status(pid_t pid, int *status);

@@ -11,7 +11,6 @@ struct tracked {
 	uint64_t start_ticks; /* or 0 until /proc has been asked */
 	bool has_ended;
 	struct space space;
-	void *image; /* the client's own notes on the running program: free()d when that changes */
 
 	LIST_HEAD(, tracked_thread) threads; /* those that have not exited */
 	uint64_t read_at;		     /* when its mappings were last read from /proc */
@@ -19,7 +18,7 @@ struct tracked {
 	struct idmap missed_pages;
 };
 
-enum tracker_change { CHANGE_NONE, CHANGE_FORK, CHANGE_EXEC, CHANGE_EXIT };
+enum tracker_change { CHANGE_NONE, CHANGE_FORK, CHANGE_EXEC, CHANGE_RENAME, CHANGE_EXIT };
 
 struct tracker;
 

@@ -1,0 +1,311 @@
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <pi/diag.h>
+
+#include "bpf-probe.h"
+
+#define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
+#define MEETING_PROGRAM "meet_loader"
+
+enum { DEFAULT_RING_SIZE = 8 << 20, MEMBERS_MAX = 65536 };
+
+struct probe {
+	const struct scope *scope;
+	struct probe_options options;
+	struct bpf_object *object;
+	VEC(struct bpf_link *) links;
+	struct ring_buffer *ring;
+	struct pollfd pollfd;
+	int members, state;
+	size_t ring_size, drained;
+};
+
+PRINTF_LIKE(2, 0)
+static int print_for_debugging(enum libbpf_print_level level, const char *format, va_list args)
+{
+	return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, args);
+}
+
+static bool has_capabilities(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+	const uint64_t pair = 1ULL << CAP_BPF | 1ULL << CAP_PERFMON;
+	uint64_t effective;
+
+	if (syscall(SYS_capget, &header, sets))
+		return false;
+	effective = (uint64_t)sets[1].effective << 32 | sets[0].effective;
+	return (effective & pair) == pair || (effective & 1ULL << CAP_SYS_ADMIN);
+}
+
+static void explain(struct buf *why, int err)
+{
+	if (!has_capabilities())
+		buf_printf(why,
+			   "BPF takes CAP_BPF and CAP_PERFMON, which uid %u lacks; run as root",
+			   geteuid());
+	else if (err == -EPERM)
+		buf_add_text(why, "BPF is not permitted: CAP_BPF and CAP_PERFMON do not count in a "
+				  "user namespace, and seccomp or lockdown can forbid it; "
+				  "run as root on the host");
+	else if (err == -ENOSYS)
+		buf_add_text(why, "this kernel or sandbox has no BPF (CONFIG_BPF_SYSCALL)");
+	else if (access(KERNEL_TYPES, R_OK))
+		buf_add_text(why, "there is no " KERNEL_TYPES "; that takes a kernel with "
+				  "CONFIG_DEBUG_INFO_BTF, and sysfs");
+	else
+		buf_printf(why, "the kernel refused the BPF program: %s; PI_BPF_LOG=1 shows why",
+			   strerror(-err));
+}
+
+static struct bpf_map *find_map(const struct probe *probe, const char *name)
+{
+	return bpf_object__find_map_by_name(probe->object, name);
+}
+
+int probe_map_fd(const struct probe *probe, const char *name)
+{
+	return bpf_map__fd(find_map(probe, name));
+}
+
+static int configure(struct probe *probe)
+{
+	struct probe_config *config = &probe->options.config;
+	size_t wanted = probe->options.ring_size ? probe->options.ring_size : DEFAULT_RING_SIZE;
+
+	for (probe->ring_size = sysconf(_SC_PAGESIZE); probe->ring_size < wanted;)
+		probe->ring_size *= 2;
+	config->is_machine = probe->scope->is_machine;
+	config->wake_at = probe->ring_size / 8;
+	vec_foreach(name, &probe->options.unwanted)
+		bpf_program__set_autoload(bpf_object__find_program_by_name(probe->object, *name),
+					  false);
+	bpf_map__set_max_entries(find_map(probe, "ring"), (uint32_t)probe->ring_size);
+	bpf_map__set_max_entries(find_map(probe, "members"), config->is_machine ? 1 : MEMBERS_MAX);
+	return bpf_map__set_initial_value(find_map(probe, ".rodata.config"), config,
+					  sizeof(*config));
+}
+
+/* libbpf would read for as long as records keep coming. An error is how to make it return. */
+static int take_record(void *context, void *bytes, size_t size)
+{
+	struct probe *probe = context;
+
+	probe->options.take((struct str){ bytes, size }, probe->options.context);
+	probe->drained += size;
+	return probe->drained < probe->ring_size ? 0 : -EAGAIN;
+}
+
+static int load(struct probe *probe)
+{
+	const struct bpf_image *image = probe->options.image;
+	struct bpf_test_run_opts run = { .sz = sizeof(run) };
+	int err;
+
+	libbpf_set_print(getenv("PI_BPF_LOG") ? print_for_debugging : NULL);
+	probe->object = bpf_object__open_mem(image->bytes, image->size, NULL);
+	if (!probe->object)
+		return -errno;
+	err = configure(probe);
+	if (!err)
+		err = bpf_object__load(probe->object);
+	if (err)
+		return err;
+	probe->members = probe_map_fd(probe, "members");
+	probe->state = probe_map_fd(probe, ".data.state");
+	probe->pollfd = (struct pollfd){ .fd = probe_map_fd(probe, "ring"), .events = POLLIN };
+	probe->ring = ring_buffer__new(probe->pollfd.fd, take_record, probe, NULL);
+	if (!probe->ring)
+		return -errno;
+	return bpf_prog_test_run_opts(
+		bpf_program__fd(bpf_object__find_program_by_name(probe->object, MEETING_PROGRAM)),
+		&run);
+}
+
+struct probe *probe_load(const struct scope *scope, const struct probe_options *options,
+			 struct buf *why)
+{
+	struct probe *probe = mem_zalloc(sizeof(*probe));
+	int err;
+
+	probe->scope = scope;
+	probe->options = *options;
+	err = has_capabilities() ? load(probe) : -EPERM;
+	if (!err)
+		return probe;
+	explain(why, err);
+	probe_free(probe);
+	return NULL;
+}
+
+bool process_is_running(struct process *process)
+{
+	const struct proc_stat *stat = process_stat(process);
+
+	return stat && (!stat->is_exiting || process_memory_dir(process) != process->dir);
+}
+
+/* Each is let in before its children are listed, so that the kernel adds any that we miss. */
+static void admit_descendants(struct probe *probe)
+{
+	const uint32_t running = MEMBER_RUNNING;
+	struct process process = { 0 };
+	struct pids found = { 0 };
+
+	vec_foreach(pid, &probe->scope->pids)
+		vec_push(&found, *pid);
+	for (size_t i = 0; i < found.len; i++) {
+		pid_t pid = found.at[i];
+
+		if (pid == getpid())
+			continue;
+		if (bpf_map_update_elem(probe->members, &pid, &running, BPF_ANY))
+			diag_skip("cannot observe process %d: %s", pid, strerror(errno));
+		else if (process_open(&process, pid) || !process_is_running(&process))
+			bpf_map_delete_elem(probe->members, &pid);
+		else
+			process_children(&process, &found);
+	}
+	process_free(&process);
+	vec_free(&found);
+}
+
+bool probe_start(struct probe *probe, struct buf *why)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, probe->object)
+	{
+		struct bpf_link *link;
+
+		if (!bpf_program__autoload(program) ||
+		    !strcmp(bpf_program__name(program), MEETING_PROGRAM))
+			continue;
+		link = bpf_program__attach(program);
+		if (!link) {
+			explain(why, -errno);
+			return false;
+		}
+		vec_push(&probe->links, link);
+	}
+	if (probe->scope->starts_at_exec)
+		bpf_map_update_elem(probe->members, probe->scope->pids.at,
+				    &(uint32_t){ MEMBER_HELD }, BPF_ANY);
+	else
+		admit_descendants(probe);
+	return true;
+}
+
+void probe_stop(struct probe *probe)
+{
+	vec_foreach(link, &probe->links)
+		bpf_link__destroy(*link);
+	vec_free(&probe->links);
+}
+
+void probe_free(struct probe *probe)
+{
+	uint64_t unfollowed;
+
+	if (!probe)
+		return;
+	unfollowed = probe->ring ? probe_state(probe).unfollowed : 0;
+	if (unfollowed)
+		diag_loss("did not follow %" PRIu64 " process%s: no more than %d can be at once",
+			  unfollowed, unfollowed == 1 ? "" : "es", MEMBERS_MAX);
+	probe_stop(probe);
+	ring_buffer__free(probe->ring);
+	bpf_object__close(probe->object);
+	free(probe);
+}
+
+const struct pollfd *probe_pollfd(const struct probe *probe)
+{
+	return &probe->pollfd;
+}
+
+bool probe_drain(struct probe *probe)
+{
+	probe->drained = 0;
+	return ring_buffer__consume(probe->ring) >= 0;
+}
+
+void probe_list(const struct probe *probe, struct pids *pids)
+{
+	uint32_t count = MEMBERS_MAX, position, *memberships;
+
+	if (probe->scope->is_machine) {
+		proc_list(pids);
+		return;
+	}
+	/* Key by key, the walk would start again each time that a process ended. */
+	memberships = mem_zarray(count, sizeof(*memberships));
+	vec_reserve(pids, pids->len + count);
+	if (!bpf_map_lookup_batch(probe->members, NULL, &position, pids->at + pids->len,
+				  memberships, &count, NULL) ||
+	    errno == ENOENT)
+		pids->len += count;
+	free(memberships);
+}
+
+bool probe_has_members(const struct probe *probe)
+{
+	uint32_t pid;
+
+	/* A launched command's end is seen by its parent. One look can miss a fork and an exit. */
+	return probe->scope->is_machine || probe->scope->starts_at_exec ||
+	       !bpf_map_get_next_key(probe->members, NULL, &pid) ||
+	       !bpf_map_get_next_key(probe->members, NULL, &pid);
+}
+
+struct probe_state probe_state(const struct probe *probe)
+{
+	struct probe_state state = { 0 };
+
+	bpf_map_lookup_elem(probe->state, &(uint32_t){ 0 }, &state);
+	return state;
+}
+
+uint64_t probe_skipped_runs(const struct probe *probe)
+{
+	struct bpf_program *program;
+	uint64_t count = 0;
+
+	bpf_object__for_each_program(program, probe->object)
+	{
+		struct bpf_prog_info info = { 0 };
+
+		if (bpf_program__autoload(program) &&
+		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info,
+					    &(uint32_t){ sizeof(info) }))
+			count += info.recursion_misses;
+	}
+	return count;
+}
+
+void put_record_path(struct buf *out, struct str names)
+{
+	size_t start = out->len;
+
+	if (names.len == 1)
+		buf_add_char(out, '/');
+	for (names.len -= names.len > 0; names.len;) {
+		const char *before = memrchr(names.ptr, '\0', --names.len);
+		struct str name = str_between(before ? before + 1 : names.ptr, str_end(names));
+
+		/* The root of a file system, where no mount of it leads. */
+		if (str_is(name, "/")) {
+			out->len = start;
+			return;
+		}
+		buf_add_char(out, '/');
+		buf_add(out, name);
+		names.len -= name.len;
+	}
+}

@@ -1,0 +1,182 @@
+/*
+ * The processes that consume our rows, and all that they start.
+ *
+ * A script's pipeline has no process group of its own, so we follow the pipes. A pipe is handed
+ * down by whoever made it, so its reader is one of our ancestors or descends from one's child.
+ */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <pi/clock.h>
+#include <pi/file.h>
+#include <pi/number.h>
+
+#include "watch-source.h"
+
+/* The shell may still be putting the pipeline together, so we look again at doubling pauses. */
+#define FIRST_PAUSE_NS (20 * NS_PER_MS)
+#define LAST_PAUSE_NS (4 * NS_PER_SECOND)
+
+/* Shells put pipes below this. */
+enum { DESCRIPTORS = 64 };
+
+struct pipeline {
+	int output;
+	struct dict pipes;	/* by the text of their links in /proc */
+	struct idmap stages;	/* these and their descendants */
+	struct idmap ancestors; /* those that read: they, and what they start while they do */
+	int64_t next_scan, pause;
+	struct process process;
+	struct buf link;
+};
+
+/* @access is S_IRUSR or S_IWUSR. Leaves the link's text in the pipeline. */
+static bool has_descriptor(struct pipeline *pipeline, int fd, mode_t access)
+{
+	struct stat info;
+	char path[16];
+
+	snprintf(path, sizeof(path), "fd/%d", fd);
+	return !fstatat(pipeline->process.dir, path, &info, AT_SYMLINK_NOFOLLOW) &&
+	       info.st_mode & access &&
+	       !file_read_link(pipeline->process.dir, path, &pipeline->link);
+}
+
+static bool reads_our_rows(struct pipeline *pipeline, pid_t pid)
+{
+	if (process_open(&pipeline->process, pid) ||
+	    faccessat(pipeline->process.dir, "fd", R_OK, AT_EACCESS))
+		return false;
+	for (int fd = 0; fd < DESCRIPTORS; fd++)
+		if (has_descriptor(pipeline, fd, S_IRUSR) &&
+		    dict_get(&pipeline->pipes, buf_str(&pipeline->link)))
+			return true;
+	return false;
+}
+
+static void add_stage(struct pipeline *pipeline, pid_t pid)
+{
+	struct pids family = { 0 };
+
+	vec_push(&family, pid);
+	for (size_t i = 0; i < family.len; i++) {
+		if (process_open(&pipeline->process, family.at[i]))
+			continue;
+		idmap_put(&pipeline->stages, family.at[i], pipeline);
+		if (has_descriptor(pipeline, STDOUT_FILENO, S_IWUSR) &&
+		    str_starts(buf_str(&pipeline->link), "pipe:"))
+			dict_enter(&pipeline->pipes, buf_str(&pipeline->link), 1);
+		process_children(&pipeline->process, &family);
+	}
+	vec_free(&family);
+}
+
+/* Lists our ancestors, and their children that are neither we nor one of them. */
+static void list_relatives(struct process *process, struct pids *ancestors, struct pids *others)
+{
+	for (pid_t child = getpid(), pid = getppid();
+	     pid && !process_open(process, pid) && process_stat(process);
+	     child = pid, pid = process->stat.ppid) {
+		struct pids children = { 0 };
+
+		vec_push(ancestors, pid);
+		process_children(process, &children);
+		vec_foreach(other, &children)
+			if (*other != child)
+				vec_push(others, *other);
+		vec_free(&children);
+	}
+}
+
+static void scan(struct pipeline *pipeline)
+{
+	struct pids ancestors = { 0 }, others = { 0 };
+	size_t pipes;
+
+	dict_clear(&pipeline->pipes, NULL);
+	idmap_clear(&pipeline->ancestors, NULL);
+	if (process_open(&pipeline->process, getpid()) ||
+	    !has_descriptor(pipeline, pipeline->output, S_IWUSR))
+		return;
+	dict_enter(&pipeline->pipes, buf_str(&pipeline->link), 1);
+	list_relatives(&pipeline->process, &ancestors, &others);
+	do {
+		pipes = pipeline->pipes.entries.len;
+		vec_foreach(pid, &others)
+			if (reads_our_rows(pipeline, *pid))
+				add_stage(pipeline, *pid);
+	} while (pipeline->pipes.entries.len > pipes);
+	vec_foreach(pid, &ancestors)
+		if (reads_our_rows(pipeline, *pid))
+			idmap_put(&pipeline->ancestors, *pid, pipeline);
+	vec_free(&ancestors);
+	vec_free(&others);
+}
+
+struct pipeline *pipeline_new(int fd)
+{
+	struct pipeline *pipeline;
+	struct stat info;
+
+	if (fstat(fd, &info) || !S_ISFIFO(info.st_mode))
+		return NULL;
+	pipeline = mem_zalloc(sizeof(*pipeline));
+	pipeline->output = fd;
+	pipeline->pause = FIRST_PAUSE_NS;
+	pipeline_refresh(pipeline);
+	return pipeline;
+}
+
+void pipeline_free(struct pipeline *pipeline)
+{
+	if (!pipeline)
+		return;
+	dict_clear(&pipeline->pipes, NULL);
+	idmap_clear(&pipeline->stages, NULL);
+	idmap_clear(&pipeline->ancestors, NULL);
+	process_free(&pipeline->process);
+	buf_free(&pipeline->link);
+	free(pipeline);
+}
+
+void pipeline_refresh(struct pipeline *pipeline)
+{
+	if (!pipeline || pipeline->pause > LAST_PAUSE_NS ||
+	    clock_ns(CLOCK_MONOTONIC) < pipeline->next_scan)
+		return;
+	scan(pipeline);
+	pipeline->next_scan = clock_ns(CLOCK_MONOTONIC) + pipeline->pause;
+	pipeline->pause *= 2;
+}
+
+void pipeline_resync(struct pipeline *pipeline)
+{
+	if (!pipeline)
+		return;
+	idmap_clear(&pipeline->stages, NULL);
+	scan(pipeline);
+}
+
+/* A shell holds the reading end too, for as long as it takes to start the next stage. */
+static bool is_reading_ancestor(struct pipeline *pipeline, pid_t pid)
+{
+	if (idmap_get(&pipeline->ancestors, pid) && !reads_our_rows(pipeline, pid))
+		scan(pipeline);
+	return idmap_get(&pipeline->ancestors, pid);
+}
+
+bool pipeline_caused(struct pipeline *pipeline, const struct watch_event *event)
+{
+	pid_t pid = event->pid ? event->pid : event->target;
+
+	if (!pipeline)
+		return false;
+	if (idmap_get(&pipeline->stages, event->ppid) ||
+	    (event->action == WATCH_FORK && is_reading_ancestor(pipeline, event->creator)))
+		idmap_put(&pipeline->stages, pid, pipeline);
+	if (event->action == WATCH_EXIT)
+		return idmap_remove(&pipeline->stages, pid);
+	return idmap_get(&pipeline->stages, pid) || is_reading_ancestor(pipeline, pid);
+}
