@@ -88,7 +88,8 @@ void cli_observe(const struct feed *feed)
 	if (command && !command_release())
 		return;
 	while (now < deadline && !cli_should_stop() && !command_has_ended()) {
-		int64_t left_ms = (deadline - now) / NS_PER_MS + 1;
+		int64_t due = feed->due ? feed->due(feed->context) : deadline;
+		int64_t left_ms = MAX(MIN(due, deadline) - now, 0) / NS_PER_MS + 1;
 
 		/* The first wait writes the header, which so tells a reader that we are ready. */
 		cli_wait(feed->fds, feed->fd_count, (int)MIN(left_ms, STEP_MS));

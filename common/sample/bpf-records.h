@@ -84,12 +84,12 @@ struct traffic_sum {
 
 #define TRAFFIC_SUMS_MAX 32768
 
-/* Sent when a sum begins. A path follows, or a Unix socket's address. */
+/* Sent when a sum begins. A path follows, or a Unix socket's address and then its peer's. */
 struct file_record {
 	__u64 id, inode;
 	__u32 magic; /* of the file system */
-	__u16 mode, is_pseudo;
-	__u16 family, protocol, socket_type;
+	__u16 mode;
+	__u16 family, protocol, socket_type, own_address_len;
 	__be16 local_port, remote_port;
 	__u8 local[16], remote[16];
 };

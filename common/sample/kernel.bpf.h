@@ -110,8 +110,8 @@ struct inet_sock {
 } KERNEL_TYPE;
 
 struct sockaddr_un {
-	char sun_path[108];
-} KERNEL_TYPE;
+	unsigned short sun_family;
+};
 
 struct unix_address {
 	int len;
@@ -215,7 +215,12 @@ struct sched_entity {
 	__u64 sum_exec_runtime;
 } KERNEL_TYPE;
 
+struct thread_info {
+	__u32 status;
+} KERNEL_TYPE;
+
 struct task_struct {
+	struct thread_info thread_info;
 	int pid, tgid, exit_code;
 	unsigned int in_execve : 1;
 	char comm[16];

@@ -4,7 +4,7 @@
 #include "cgroup.bpf.h"
 
 enum { SIGCHLD = 17, SI_USER = 0, SI_QUEUE = -1, SI_TKILL = -6 };
-/* What the kernel passes in place of a siginfo. */
+/* What the kernel passes in place of a siginfo: from the current task, or from itself. */
 enum { SEND_SIG_NOINFO, SEND_SIG_PRIV };
 enum { THREAD_STEPS = 256 };
 
@@ -226,12 +226,12 @@ int on_rename(struct bpf_raw_tracepoint_args *context)
 }
 
 /* For a timer, a key or a fault, the current task is only the one that the kernel interrupted. */
-static __always_inline bool is_from_current(struct kernel_siginfo *info, struct task_struct *target)
+static __always_inline bool is_from_current(struct kernel_siginfo *info)
 {
 	int code;
 
 	if ((__u64)info <= SEND_SIG_PRIV)
-		return (__u64)info == SEND_SIG_NOINFO && target == current_task();
+		return (__u64)info == SEND_SIG_NOINFO;
 	code = BPF_CORE_READ(info, si_code);
 	return code == SI_USER || code == SI_QUEUE || code == SI_TKILL;
 }
@@ -240,7 +240,7 @@ SEC("raw_tp/signal_generate")
 int on_signal(struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct *target = (struct task_struct *)context->args[2];
-	bool has_sender = is_from_current((struct kernel_siginfo *)context->args[1], target);
+	bool has_sender = is_from_current((struct kernel_siginfo *)context->args[1]);
 	__u32 sender = has_sender ? visible_pid(current_task()) : 0, pid = visible_pid(target);
 	__u32 signal = context->args[0];
 	struct task_record *record;

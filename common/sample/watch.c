@@ -40,17 +40,11 @@ static bool try_source(struct watch *watch, const struct watch_source *source, s
 	return watch->state;
 }
 
-static void report_refusal(const struct watch *watch, const struct ranking *ranking,
-			   struct buf *why)
+static const struct watch_source *next_best(const struct watch *watch)
 {
-	size_t rank = 0;
-
-	while (rank < ranking->len && ranking->at[rank] != watch->source)
-		rank++;
-	if (why->len)
-		diag_error("no %s source: %s. The next best is --source %s", watch->source->name,
-			   buf_text(why),
-			   ranking->at[rank + 1 < ranking->len ? rank + 1 : 0]->name);
+	if (watch->scope->starts_at_exec && watch->source != &watch_by_ptrace)
+		return &watch_by_ptrace;
+	return watch->source == &watch_by_perf ? &watch_by_bpf : &watch_by_perf;
 }
 
 /* Returns whether it had anything to say. */
@@ -101,8 +95,9 @@ static bool open_source(struct watch *watch)
 		open_best_source(watch, &ranking, &why);
 	else if (try_source(watch, sources[watch->options->source], &why))
 		note_lacks(watch);
-	else
-		report_refusal(watch, &ranking, &why);
+	else if (why.len)
+		diag_error("no %s source: %s. The next best is --source %s", watch->source->name,
+			   buf_text(&why), next_best(watch)->name);
 	buf_free(&why);
 	return watch->state;
 }

@@ -12,6 +12,8 @@ struct feed {
 	size_t fd_count;
 	/* Delivers what has come, or with @is_last all. Returns false if no more can come. */
 	bool (*step)(void *context, bool is_last);
+	/* If set, when it must next be stepped, by CLOCK_MONOTONIC. */
+	int64_t (*due)(const void *context);
 };
 
 /* Settles what to observe, holding any command before its exec. NULL if there is nothing. */
