@@ -21,6 +21,8 @@ static const struct flag flags[] = {
 	  "ibs: only accesses that missed L3" },
 	{ 0, "ring-size", "SIZE", flag_size, &options.ring_size,
 	  "kernel buffer for each CPU (512K)" },
+	{ 0, "keep", "DIR", flag_text, &options.keep_in,
+	  "save the objects seen, for pi-sym --debug-dir" },
 	{ 0 },
 };
 

@@ -21,6 +21,14 @@ bool build_id_parse(struct str hex, struct build_id *id)
 	return true;
 }
 
+void put_build_id_path(struct buf *out, const struct build_id *id)
+{
+	buf_add_text(out, BUILD_ID_TREE "/");
+	put_hex_bytes(out, id->bytes, 1);
+	buf_add_char(out, '/');
+	put_hex_bytes(out, id->bytes + 1, id->len - 1);
+}
+
 /* From the right, since a path may hold anything. The object may be empty. */
 static bool parse_frame(struct str text, struct location *location)
 {

@@ -44,17 +44,54 @@ static void read_program_headers(struct elf_file *file)
 	}
 }
 
-Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+static Elf_Scn *find_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
 {
 	size_t names;
 
 	if (elf_getshdrstrndx(file->elf, &names))
 		return NULL;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-		if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+		if (gelf_getshdr(section, header) &&
 		    str_is(str_from(elf_strptr(file->elf, names, header->sh_name)), name))
 			return section;
 	return NULL;
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	Elf_Scn *section = find_section(file, name, header);
+
+	return section && header->sh_type != SHT_NOBITS ? section : NULL;
+}
+
+bool elf_file_has_section(const struct elf_file *file, const char *name)
+{
+	GElf_Shdr header;
+
+	return elf_file_section(file, name, &header);
+}
+
+bool elf_file_is_debug_only(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return find_section(file, ".text", &header) && header.sh_type == SHT_NOBITS;
+}
+
+bool elf_file_is_damaged(const struct elf_file *file)
+{
+	uint64_t size = elf_file_size(file);
+	GElf_Shdr header;
+	GElf_Ehdr top;
+
+	if (!gelf_getehdr(file->elf, &top) || (top.e_shoff && !elf_nextscn(file->elf, NULL)))
+		return true;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (!gelf_getshdr(section, &header) ||
+		    (header.sh_type != SHT_NOBITS &&
+		     (header.sh_offset > size || header.sh_size > size - header.sh_offset)))
+			return true;
+	return false;
 }
 
 static struct elf_file *adopt(Elf *elf, int fd)
@@ -98,17 +135,10 @@ int elf_file_open_path(const char *path, struct elf_file **file)
 	return -ENOEXEC;
 }
 
-struct elf_file *elf_file_open_vdso(void)
+struct elf_file *elf_file_open_image(char *image, size_t size)
 {
-	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
 	struct elf_file *file;
-	size_t size;
-	char *image;
 
-	if (!header)
-		return NULL;
-	size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	image = mem_dup(header, size);
 	elf_version(EV_CURRENT);
 	file = adopt(elf_memory(image, size), -1);
 	if (file)
@@ -118,9 +148,36 @@ struct elf_file *elf_file_open_vdso(void)
 	return file;
 }
 
+struct elf_file *elf_file_open_vdso(void)
+{
+	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	size_t size;
+
+	if (!header)
+		return NULL;
+	size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	return elf_file_open_image(mem_dup(header, size), size);
+}
+
+struct elf_file *elf_file_reopen(const struct elf_file *file)
+{
+	struct elf_file *again;
+	int fd;
+
+	if (file->fd < 0)
+		return elf_file_open_image(mem_dup(file->image.ptr, file->image.len),
+					   file->image.len);
+	fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+	again = fd < 0 ? NULL : elf_file_open(fd);
+	if (fd >= 0 && !again)
+		close(fd);
+	return again;
+}
+
 void elf_file_give_back(struct elf_file *file)
 {
-	symbols_free(file->symbols);
+	for (size_t i = 0; i < SYMBOL_SOURCES; i++)
+		symbols_free(file->symbols[i]);
 	frames_free(file->frames);
 	elf_end(file->elf);
 	free((void *)file->image.ptr);
@@ -166,21 +223,30 @@ bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t 
 	return false;
 }
 
+uint64_t elf_file_size(const struct elf_file *file)
+{
+	return file->fd >= 0 ? (uint64_t)file->as_opened.st_size : file->image.len;
+}
+
+bool elf_file_read_at(const struct elf_file *file, uint64_t offset, void *to, size_t size)
+{
+	if (file->fd >= 0)
+		return file_read_at(file->fd, to, size, offset);
+	if (offset > file->image.len || size > file->image.len - offset)
+		return false;
+	memcpy(to, file->image.ptr + offset, size);
+	return true;
+}
+
 size_t elf_file_read(const struct elf_file *file, uint64_t address, void *to, size_t size)
 {
 	const struct elf_segment *segment = elf_file_segment(file, address);
-	uint64_t into = segment ? address - segment->address : 0, offset;
+	uint64_t into = segment ? address - segment->address : 0;
 
 	if (!segment || into >= segment->file_size)
 		return 0;
 	size = MIN(size, segment->file_size - into);
-	offset = segment->offset + into;
-	if (file->fd >= 0)
-		return file_read_at(file->fd, to, size, offset) ? size : 0;
-	if (offset > file->image.len || size > file->image.len - offset)
-		return 0;
-	memcpy(to, file->image.ptr + offset, size);
-	return size;
+	return elf_file_read_at(file, segment->offset + into, to, size) ? size : 0;
 }
 
 bool elf_file_function_range(struct elf_file *file, uint64_t address, struct address_range *range)

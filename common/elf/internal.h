@@ -7,21 +7,20 @@
 
 /* The section with that name, or NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
-void symbols_free(struct symbols *symbols);
+/* Owns @image from then on, even if it is no ELF file. */
+struct elf_file *elf_file_open_image(char *image, size_t size);
+
+/* What a section holds, inflated. A NUL follows it, so that every string in it ends. */
+struct contents {
+	Elf_Scn *section; /* or NULL */
+	char *bytes;	  /* the caller's to free; NULL if it could not be read */
+	size_t size;
+};
+
+/* Fills in each of @wanted, on two threads if that pays. Returns whether it read them all. */
+bool elf_file_load(const struct elf_file *file, struct contents *wanted, size_t count);
+struct contents elf_file_load_named(const struct elf_file *file, const char *name);
+
+void add_plt_symbols(struct symbols *symbols, struct elf_file *file);
+void add_go_symbols(struct symbols *symbols, struct elf_file *file);
 void frames_free(struct frames *frames);
-
-/* How many of the sorted @items, which each start with a uint64_t, start at or below @key. */
-static inline size_t count_at_or_below(const void *items, size_t count, size_t size, uint64_t key)
-{
-	size_t low = 0;
-
-	while (count) {
-		size_t half = count / 2;
-		bool is_below =
-			*(const uint64_t *)((const char *)items + (low + half) * size) <= key;
-
-		low += is_below ? count - half : 0;
-		count = half;
-	}
-	return low;
-}

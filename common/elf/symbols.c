@@ -1,164 +1,115 @@
-/* A sorted index of .symtab and .dynsym. */
-#include <sys/param.h>
-
+/* The names in .symtab and .dynsym. */
 #include "internal.h"
-
-struct entry {
-	uint64_t address, size;
-	uint64_t reach; /* the furthest end of this entry and all before it */
-	const char *name;
-	uint8_t binding;
-	bool is_code, is_old_version;
-};
-
-struct symbols {
-	struct entry *at;
-	size_t len, cap;
-};
 
 /* Marks a version of a symbol that only old programs link to, such as cfree beside free. */
 enum { VERSION_HIDDEN = 0x8000 };
 
-static Elf_Data *section_data(Elf *elf, size_t index)
-{
-	Elf_Data *data = elf_getdata(elf_getscn(elf, index), NULL);
-
-	return data && data->d_buf && data->d_size ? data : NULL;
-}
-
-static bool names_memory(const struct elf_file *file, const GElf_Sym *symbol)
+static bool names_memory(const GElf_Sym *symbol, const struct elf_segment *segment)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
-	const struct elf_segment *segment;
 
-	if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS ||
-	    symbol->st_value + symbol->st_size < symbol->st_value)
+	if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS || !segment ||
+	    symbol->st_size > segment->memory_size - (symbol->st_value - segment->address))
 		return false;
-	if (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT)
-		return true;
 	/* Assembly often gives no type. In data, those with no size are the linker's marks. */
-	segment = type == STT_NOTYPE ? elf_file_segment(file, symbol->st_value) : NULL;
-	return segment && (segment->is_code || symbol->st_size);
+	return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT ||
+	       (type == STT_NOTYPE && (segment->is_code || symbol->st_size));
 }
 
 static void add_table(struct symbols *symbols, const struct elf_file *file, Elf_Scn *section,
 		      const GElf_Shdr *header)
 {
-	Elf_Data *table = elf_getdata(section, NULL),
-		 *strings = section_data(file->elf, header->sh_link);
-	Elf_Data *versions = NULL;
+	struct contents strings = { .section = elf_getscn(file->elf, header->sh_link) };
+	Elf_Data *table = elf_getdata(section, NULL), *versions = NULL;
 	GElf_Shdr versions_header;
 	GElf_Sym symbol;
 
-	if (!table || !strings || ((const char *)strings->d_buf)[strings->d_size - 1])
+	if (!table || !elf_file_load(file, &strings, 1))
 		return;
+	vec_push(&symbols->texts, strings.bytes);
+	vec_reserve(&symbols->all, symbols->all.len + table->d_size / sizeof(symbol));
+	vec_reserve(&symbols->index, symbols->all.cap);
 	if (header->sh_type == SHT_DYNSYM)
 		versions =
 			elf_getdata(elf_file_section(file, ".gnu.version", &versions_header), NULL);
 	for (int i = 1; gelf_getsym(table, i, &symbol); i++) {
-		const struct elf_segment *segment;
+		const struct elf_segment *segment = elf_file_segment(file, symbol.st_value);
 		GElf_Versym version = 0;
-		const char *name, *at;
+		const char *name, *end;
 
-		if (symbol.st_name >= strings->d_size || !names_memory(file, &symbol))
+		if (symbol.st_name >= strings.size || !names_memory(&symbol, segment))
 			continue;
-		name = (const char *)strings->d_buf + symbol.st_name;
-		if (!*name || *name == '@')
-			continue;
-		at = strchr(name, '@');
-		segment = elf_file_segment(file, symbol.st_value);
+		name = strings.bytes + symbol.st_name;
+		end = strchrnul(name, '@');
 		gelf_getversym(versions, i, &version);
-		vec_push(symbols, (struct entry){
-					  .address = symbol.st_value,
-					  .size = symbol.st_size,
-					  .name = name,
-					  .binding = GELF_ST_BIND(symbol.st_info),
-					  .is_code = GELF_ST_TYPE(symbol.st_info) != STT_OBJECT &&
-						     segment && segment->is_code,
-					  .is_old_version = (version & VERSION_HIDDEN) ||
-							    (at && at[1] != '@'),
-				  });
+		symbols_add(symbols,
+			    &(struct symbol){
+				    .address = symbol.st_value,
+				    .size = symbol.st_size,
+				    .name = str_between(name, end),
+				    .is_code = GELF_ST_TYPE(symbol.st_info) != STT_OBJECT &&
+					       segment->is_code,
+				    .is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+				    .is_old_version =
+					    (version & VERSION_HIDDEN) || (*end && end[1] != '@'),
+			    });
 	}
 }
 
-static struct str plain_name(const struct entry *entry)
+static void add_linker_symbols(struct symbols *symbols, struct elf_file *file)
 {
-	return (struct str){ entry->name, strcspn(entry->name, "@") };
-}
-
-/* Below 0 if @a is the name that people would know the address by. */
-static int compare_aliases(const struct entry *a, const struct entry *b)
-{
-	struct str name_a = plain_name(a), name_b = plain_name(b);
-	int order = COMPARE(a->binding == STB_LOCAL, b->binding == STB_LOCAL);
-
-	if (!order)
-		order = COMPARE(a->is_old_version, b->is_old_version);
-	if (!order)
-		order = COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
-	if (!order)
-		order = COMPARE(name_a.len, name_b.len);
-	return order ? order : str_compare(name_a, name_b);
-}
-
-/* Of those at one address, the one to prefer comes last: the smallest that has a size. */
-static int compare_entries(const void *left, const void *right)
-{
-	const struct entry *a = left, *b = right;
-
-	if (a->address != b->address)
-		return COMPARE(a->address, b->address);
-	if (a->size != b->size)
-		return COMPARE(b->size - 1, a->size - 1);
-	return compare_aliases(b, a);
-}
-
-static struct symbols *index_symbols(const struct elf_file *file)
-{
-	struct symbols *symbols = mem_zalloc(sizeof(*symbols));
-	uint64_t reach = 0;
 	GElf_Shdr header;
+	bool has_added[2] = { false, false };
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-		if (gelf_getshdr(section, &header) &&
-		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-			add_table(symbols, file, section, &header);
-	vec_sort(symbols, compare_entries);
-	vec_foreach(entry, symbols) {
-		reach = MAX(reach, entry->address + MAX(entry->size, 1));
-		entry->reach = reach;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		if (!gelf_getshdr(section, &header) ||
+		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) ||
+		    has_added[header.sh_type == SHT_SYMTAB])
+			continue;
+		has_added[header.sh_type == SHT_SYMTAB] = true;
+		add_table(symbols, file, section, &header);
 	}
+}
+
+const struct symbols *elf_file_symbols(struct elf_file *file, enum symbol_source source)
+{
+	static void (*const add[SYMBOL_SOURCES])(struct symbols *, struct elf_file *) = {
+		[SYMBOLS_OF_LINKER] = add_linker_symbols,
+		[SYMBOLS_OF_PLT] = add_plt_symbols,
+		[SYMBOLS_OF_GO] = add_go_symbols,
+	};
+	struct symbols *symbols = file->symbols[source];
+
+	if (symbols)
+		return symbols;
+	symbols = file->symbols[source] = symbols_new();
+	add[source](symbols, file);
 	/* What was read from a file that changed meanwhile may be of two files. */
 	if (elf_file_has_changed(file))
-		symbols->len = 0;
+		symbols->all.len = symbols->index.len = 0;
+	symbols_sort(symbols);
+	return symbols;
+}
+
+struct symbols *elf_file_take_symbols(struct elf_file *file)
+{
+	struct symbols *symbols;
+
+	if (!file)
+		return NULL;
+	elf_file_symbols(file, SYMBOLS_OF_LINKER);
+	symbols = file->symbols[SYMBOLS_OF_LINKER];
+	file->symbols[SYMBOLS_OF_LINKER] = NULL;
+	elf_file_close(file);
 	return symbols;
 }
 
 bool elf_file_symbol(struct elf_file *file, uint64_t address, struct symbol *symbol)
 {
-	const struct entry *found = NULL;
-	const struct symbols *symbols;
+	const struct symbol *found =
+		symbols_find(elf_file_symbols(file, SYMBOLS_OF_LINKER), address);
 
-	if (!file->symbols)
-		file->symbols = index_symbols(file);
-	symbols = file->symbols;
-	for (size_t i = count_at_or_below(symbols->at, symbols->len, sizeof(struct entry), address);
-	     i && symbols->at[i - 1].reach > address && !(found && found->size); i--) {
-		const struct entry *entry = &symbols->at[i - 1];
-
-		/* One with no size names its own address alone, and only if nothing holds that. */
-		if (address - entry->address < entry->size || (!found && entry->address == address))
-			found = entry;
-	}
 	if (found)
-		*symbol = (struct symbol){ found->address, found->size, plain_name(found),
-					   found->is_code };
+		*symbol = *found;
 	return found;
-}
-
-void symbols_free(struct symbols *symbols)
-{
-	if (symbols)
-		vec_free(symbols);
-	free(symbols);
 }

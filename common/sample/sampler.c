@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include <pi/diag.h>
+#include <pi/keep.h>
 #include <pi/number.h>
 
 #include "source.h"
@@ -143,7 +144,8 @@ struct sampler *sampler_open(const struct scope *scope, const struct sampler_opt
 	sampler->capture =
 		capture_open(scope, &(struct capture_options){ .with_mappings = true,
 							       .ring_size = options->ring_size });
-	if (!sampler->capture || !open_source(sampler)) {
+	if (!sampler->capture || !open_source(sampler) ||
+	    (options->keep_in && !keep_begin(options->keep_in))) {
 		sampler_close(sampler);
 		return NULL;
 	}
@@ -266,5 +268,6 @@ void sampler_close(struct sampler *sampler)
 		report_yield(sampler);
 	tracker_free(sampler->tracker);
 	capture_close(sampler->capture);
+	keep_end();
 	free(sampler);
 }

@@ -22,17 +22,63 @@ static bool is_of_same_file(const struct mapping *a, const struct mapping *b)
 	return a->object == b->object || !strcmp(a->object->path, b->object->path);
 }
 
+/* What the load added to addresses, if @mapping is of @segment. */
+static bool bias_by(const struct mapping *mapping, const struct elf_segment *segment,
+		    uint64_t *bias)
+{
+	*bias = mapping->start - mapping->offset - (segment->address - segment->offset);
+	return segment->is_code == mapping->is_code &&
+	       mapping->offset >= PAGE_DOWN(segment->offset) &&
+	       mapping->offset < segment->offset + segment->file_size;
+}
+
+/*
+ * To get huge pages, a program may copy its code and move the copy over the original. Sets
+ * @original to what was mapped before, if @mapping fills a gap just where the next file has code.
+ */
+static bool is_moved_code(struct space *space, struct mapping *mapping, struct mapping *original)
+{
+	struct mapping *next = mapping_after(mapping);
+	const struct elf_file *file;
+	uint64_t bias;
+
+	if (!mapping->is_code || !object_is_anonymous(mapping->object) || !next ||
+	    next->object->kind != MAP_KIND_FILE || next->start != mapping->end)
+		return false;
+	/* A library's mappings linger after dlclose(). */
+	if (next->object != space->program &&
+	    !(mapping->snapshot && mapping->snapshot == next->snapshot))
+		return false;
+	file = object_file(next, space->pid);
+	for (size_t i = 0; file && i < file->segments.len; i++) {
+		if (!bias_by(next, &file->segments.at[i], &bias))
+			continue;
+		vec_foreach(text, &file->segments) {
+			uint64_t end = PAGE_UP(text->address + text->file_size);
+
+			if (!text->is_code || mapping->start - bias < PAGE_DOWN(text->address) ||
+			    (next->is_code ? mapping->end - bias > end
+					   : mapping->end - bias != end))
+				continue;
+			*original = *mapping;
+			original->object = next->object;
+			original->offset = mapping->start - bias - (text->address - text->offset);
+			return true;
+		}
+	}
+	return false;
+}
+
 /* Sets @place if the load that @code belongs to has @address in @mapping, or in its .bss. */
 static bool locate_by(const struct mapping *code, const struct elf_file *file,
 		      const struct mapping *mapping, uint64_t address, struct place *place)
 {
 	vec_foreach(text, &file->segments) {
-		uint64_t bias = code->start - code->offset - (text->address - text->offset);
-		const struct elf_segment *segment = elf_file_segment(file, address - bias);
-		uint64_t file_end;
+		uint64_t bias, file_end;
+		const struct elf_segment *segment =
+			bias_by(code, text, &bias) ? elf_file_segment(file, address - bias) : NULL;
 
-		if (!text->is_code || !segment || code->offset < PAGE_DOWN(text->offset) ||
-		    code->offset >= text->offset + text->file_size)
+		if (!segment)
 			continue;
 		file_end = segment->file_size ? PAGE_UP(segment->address + segment->file_size)
 					      : PAGE_DOWN(segment->address);
@@ -56,9 +102,13 @@ static bool locate_near(struct space *space, struct mapping *start, const struct
 
 		for (int i = 0; near && i < NEIGHBOURS_MAX; i++) {
 			const struct elf_file *file;
+			struct mapping moved;
 
 			if (is_of_file(near) && !is_of_same_file(near, start))
 				break;
+			if (is_moved_code(space, near, &moved) && is_of_same_file(&moved, start) &&
+			    locate_by(&moved, moved.object->file, mapping, address, place))
+				return true;
 			if (is_of_file(near) && near->is_code) {
 				file = object_file(near, space->pid);
 				if (file && locate_by(near, file, mapping, address, place))
@@ -102,18 +152,37 @@ static bool locate_in_bss(struct space *space, struct mapping *mapping, uint64_t
 
 bool space_locate(struct space *space, uint64_t address, struct place *place)
 {
-	struct mapping *mapping = mapping_at(space, address);
+	struct mapping *mapping = mapping_at(space, address), moved;
 
 	*place = (struct place){ 0 };
 	if (!mapping)
 		return false;
 	place->mapped = mapping->object;
 	place->is_code = mapping->is_code;
+	if (is_moved_code(space, mapping, &moved) &&
+	    locate_by(&moved, moved.object->file, &moved, address, place))
+		return true;
 	if (object_is_anonymous(mapping->object))
 		return locate_in_bss(space, mapping, address, place);
 	if (is_of_file(mapping))
 		locate_near(space, mapping, mapping, address, place);
 	return true;
+}
+
+const struct object *space_load_at(struct space *space, uint64_t address, uint64_t *bias)
+{
+	struct mapping *mapping = mapping_at(space, address), moved;
+	const struct elf_file *file;
+
+	if (!mapping || !mapping->is_code)
+		return NULL;
+	if (is_moved_code(space, mapping, &moved))
+		mapping = &moved;
+	file = object_file(mapping, space->pid);
+	for (size_t i = 0; file && i < file->segments.len; i++)
+		if (bias_by(mapping, &file->segments.at[i], bias))
+			return mapping->object;
+	return NULL;
 }
 
 void put_place_location(struct buf *out, const struct place *place)

@@ -5,6 +5,7 @@
 #include <sys/vfs.h>
 
 #include <pi/escape.h>
+#include <pi/keep.h>
 #include <pi/mapped-file.h>
 #include <pi/number.h>
 
@@ -172,6 +173,7 @@ struct elf_file *object_file(const struct mapping *mapping, pid_t pid)
 	if (object->file) {
 		object->label.len = 0;
 		put_location_object(&object->label, str_from(object->path), &object->file->id);
+		keep_object(object->file, object->path);
 	} else {
 		object->failed_for = pid;
 	}

@@ -6,6 +6,7 @@
 #include <pi/str.h>
 
 #define BUILD_ID_MAX 64
+#define BUILD_ID_TREE ".build-id"
 
 struct build_id {
 	uint8_t len; /* 0 where there is none */
@@ -14,6 +15,8 @@ struct build_id {
 
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 bool build_id_parse(struct str hex, struct build_id *id);
+/* ".build-id/93/ac61ec...", where a debug directory has the object. @id must not be empty. */
+void put_build_id_path(struct buf *out, const struct build_id *id);
 
 /* The parts of a location, still escaped, pointing into its text. */
 struct location {

@@ -30,6 +30,7 @@ struct sampler_options {
 	bool l3_miss_only, wants_phys;
 	bool keeps_all;		     /* samples that show no access too */
 	const char *hardware_column; /* one that was asked for and only hardware gives, or NULL */
+	const char *keep_in;	     /* the directory to save objects in, or NULL */
 	void (*emit)(struct sample *sample, void *context);
 	void *context;
 };

@@ -80,6 +80,9 @@ struct place {
 
 /* Returns false if a fresh snapshot could tell more. */
 bool space_locate(struct space *space, uint64_t address, struct place *place);
+/* The object whose code is mapped at @address, and what the load added to its addresses. Or NULL.
+ */
+const struct object *space_load_at(struct space *space, uint64_t address, uint64_t *bias);
 /* These append nothing where the place has no such thing. */
 void put_place_location(struct buf *out, const struct place *place);
 void put_place_region(struct buf *out, const struct place *place);

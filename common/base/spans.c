@@ -1,0 +1,89 @@
+#include <stdbool.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include <pi/spans.h>
+
+enum { FEW_SPANS = 48, DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+
+static void insertion_sort(struct spans *spans)
+{
+	for (size_t i = 1; i < spans->len; i++) {
+		struct span span = spans->at[i];
+		size_t to = i;
+
+		for (; to && spans->at[to - 1].start > span.start; to--)
+			spans->at[to] = spans->at[to - 1];
+		spans->at[to] = span;
+	}
+}
+
+/* Sorting a large symbol table with qsort() would be most of the cost of a few look-ups. */
+static void radix_sort(struct spans *spans)
+{
+	struct span *from = spans->at, *to = mem_resize(NULL, spans->len, sizeof(*to));
+	uint64_t varying = 0;
+
+	vec_foreach(span, spans)
+		varying |= span->start ^ from->start;
+	for (unsigned int shift = 0; shift < 64; shift += DIGIT_BITS) {
+		size_t places[DIGITS + 1] = { 0 };
+		struct span *spare = from;
+
+		if (!((varying >> shift) % DIGITS))
+			continue;
+		for (size_t i = 0; i < spans->len; i++)
+			places[(from[i].start >> shift) % DIGITS + 1]++;
+		for (size_t digit = 1; digit < DIGITS; digit++)
+			places[digit] += places[digit - 1];
+		for (size_t i = 0; i < spans->len; i++)
+			to[places[(from[i].start >> shift) % DIGITS]++] = from[i];
+		from = to;
+		to = spare;
+	}
+	free(to);
+	*spans = (struct spans){ from, spans->len, spans->len };
+}
+
+void spans_sort(struct spans *spans, int (*break_tie)(const void *, const void *, void *),
+		void *context)
+{
+	uint64_t reach = 0;
+
+	if (spans->len <= FEW_SPANS)
+		insertion_sort(spans);
+	else
+		radix_sort(spans);
+	for (size_t first = 0, end = 1; break_tie && first < spans->len; first = end++) {
+		while (end < spans->len && spans->at[end].start == spans->at[first].start)
+			end++;
+		if (end - first > 1)
+			qsort_r(&spans->at[first], end - first, sizeof(struct span), break_tie,
+				context);
+	}
+	vec_foreach(span, spans) {
+		reach = MAX(reach, span->end);
+		span->reach = reach;
+	}
+}
+
+const struct span *spans_find(const struct spans *spans, uint64_t address, const struct span *after)
+{
+	size_t count = after ? (size_t)(after - spans->at)
+			     : count_at_or_below(spans->at, spans->len, sizeof(*after), address);
+
+	for (; count && spans->at[count - 1].reach > address; count--)
+		if (spans->at[count - 1].end > address)
+			return &spans->at[count - 1];
+	return NULL;
+}
+
+const struct span *spans_find_greatest(const struct spans *spans, uint64_t address)
+{
+	const struct span *greatest = NULL;
+
+	for (const struct span *span = NULL; (span = spans_find(spans, address, span));)
+		if (!greatest || span->value > greatest->value)
+			greatest = span;
+	return greatest;
+}

@@ -1,0 +1,122 @@
+/* DWARF that is in other files: what dwz has moved out, and split units, loose or packaged. */
+#include "dwarf-internal.h"
+#include "internal.h"
+
+/* Columns of a package's index. DWARF 4 has other things in the last. */
+enum { PART_INFO = 1, PART_ABBREV = 3, PART_STR_OFFSETS = 6, PART_RNGLISTS = 8, PARTS };
+
+static bool accept_common(struct elf_file *file, void *context)
+{
+	((struct debug *)context)->common = debug_load(file, "");
+	return true;
+}
+
+void debug_find_common(struct debug *debug, const struct elf_file *file)
+{
+	struct contents link = elf_file_load_named(file, ".gnu_debugaltlink");
+	struct scan scan = scan_from((struct str){ link.bytes, link.size }, 0);
+	struct companion wanted = { .name = scan_string(&scan),
+				    .accept = accept_common,
+				    .context = debug };
+
+	if (scan_left(&scan) && scan_left(&scan) <= BUILD_ID_MAX) {
+		wanted.id.len = (uint8_t)scan_left(&scan);
+		memcpy(wanted.id.bytes, scan.at, wanted.id.len);
+		debug->find(&wanted, debug->context);
+	}
+	free(link.bytes);
+}
+
+/* @parts says where the unit's share of each section starts. */
+static bool pair_up(struct unit *skeleton, struct unit *split, const uint64_t parts[PARTS])
+{
+	if (!split || split->skeleton)
+		return false;
+	if (!split->is_prepared) {
+		bool has_headers = split->encoding.version >= 5;
+		uint64_t length_size = split->encoding.offset_size == 8 ? 12 : 4;
+
+		/* No attribute gives the bases: each table starts just after its header. */
+		split->abbrev_offset += parts[PART_ABBREV];
+		split->str_offsets_base =
+			parts[PART_STR_OFFSETS] + (has_headers ? length_size + 4 : 0);
+		split->rnglists_base = parts[PART_RNGLISTS] + length_size + 8;
+	}
+	if (!unit_prepare(split) || split->id != skeleton->id)
+		return false;
+	split->skeleton = skeleton;
+	skeleton->split = split;
+	return true;
+}
+
+static bool accept_split(struct elf_file *file, void *context)
+{
+	struct debug *loose = debug_load(file, ".dwo");
+	struct unit *skeleton = context;
+
+	vec_foreach(unit, &loose->units)
+		pair_up(skeleton, unit, (const uint64_t[PARTS]){ 0 });
+	if (skeleton->split)
+		vec_push(&skeleton->debug->splits, loose);
+	else
+		debug_close(loose);
+	return skeleton->split;
+}
+
+static bool accept_package(struct elf_file *file, void *context)
+{
+	struct debug *debug = context;
+
+	if (elf_file_has_section(file, ".debug_cu_index"))
+		debug->package = debug_load(file, ".dwo");
+	return debug->package;
+}
+
+/* The index is a hash table of ids, a row number for each slot, and then the rows. */
+static bool find_parts(struct str index, uint64_t id, uint64_t parts[PARTS])
+{
+	struct scan header = scan_from(index, 4);
+	uint64_t columns = scan_uint(&header, 4), units = scan_uint(&header, 4);
+	uint64_t slots = scan_uint(&header, 4), ids_at = index.len - scan_left(&header);
+	uint64_t rows_at = ids_at + 12 * slots, row = 0, found, part, offset;
+
+	for (uint64_t i = 0, slot = id; i < slots && rows_at <= index.len; i++) {
+		slot &= slots - 1;
+		table_entry(index, ids_at, slot, 8, &found);
+		if (!found || found == id) {
+			table_entry(index, ids_at + 8 * slots, slot, 4, &row);
+			break;
+		}
+		slot += id >> 32 | 1;
+	}
+	for (uint64_t column = 0; column < columns && column < PARTS; column++)
+		if (table_entry(index, rows_at, column, 4, &part) && part < PARTS &&
+		    table_entry(index, rows_at, row * columns + column, 4, &offset))
+			parts[part] = offset;
+	return row && row <= units;
+}
+
+struct unit *unit_entries(struct unit *unit)
+{
+	struct debug *debug = unit->debug;
+	uint64_t parts[PARTS] = { 0 };
+
+	if (!unit->split_name)
+		return unit;
+	if (unit->has_sought_split)
+		return unit->split;
+	unit->has_sought_split = true;
+	if (!debug->has_sought_package)
+		debug->find(&(struct companion){ .accept = accept_package, .context = debug },
+			    debug->context);
+	debug->has_sought_package = true;
+	if (!debug->package ||
+	    !find_parts(debug->package->sections[DEBUG_CU_INDEX], unit->id, parts) ||
+	    !pair_up(unit, debug_unit_at(debug->package, parts[PART_INFO]), parts))
+		debug->find(&(struct companion){ .directory = unit->directory,
+						 .name = unit->split_name,
+						 .accept = accept_split,
+						 .context = unit },
+			    debug->context);
+	return unit->split;
+}

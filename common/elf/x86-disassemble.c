@@ -1,0 +1,62 @@
+/* An instruction as text. */
+#include <Zydis/Zydis.h>
+#include <elf.h>
+
+#include <pi/elf.h>
+
+static void set_style(ZydisFormatter *formatter)
+{
+	static const ZydisFormatterProperty turned_off[] = {
+		ZYDIS_FORMATTER_PROP_HEX_UPPERCASE,
+		ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+		ZYDIS_FORMATTER_PROP_DISP_PADDING,
+		ZYDIS_FORMATTER_PROP_IMM_PADDING,
+	};
+
+	ZydisFormatterInit(formatter, ZYDIS_FORMATTER_STYLE_ATT);
+	for (size_t i = 0; i < ARRAY_SIZE(turned_off); i++)
+		ZydisFormatterSetProperty(formatter, turned_off[i], 0);
+	ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE);
+}
+
+static bool is_relative(const ZydisDecodedOperand *operand)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE
+		       ? operand->imm.is_relative
+		       : operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+				 operand->mem.base == ZYDIS_REGISTER_RIP;
+}
+
+bool elf_file_disassemble(const struct elf_file *file, uint64_t address, struct buf *out,
+			  uint64_t *target)
+{
+	const struct elf_segment *segment = elf_file_segment(file, address);
+	bool is_long_mode = file->machine == EM_X86_64;
+	uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+	size_t size = elf_file_read(file, address, bytes, sizeof(bytes));
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction instruction;
+	ZydisFormatter formatter;
+	ZydisDecoder decoder;
+	char text[256];
+
+	if ((!is_long_mode && file->machine != EM_386) || !size || !segment->is_code ||
+	    elf_file_has_changed(file))
+		return false;
+	ZydisDecoderInit(&decoder,
+			 is_long_mode ? ZYDIS_MACHINE_MODE_LONG_64
+				      : ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
+			 is_long_mode ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
+	set_style(&formatter);
+	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &instruction, operands)) ||
+	    !ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &instruction, operands,
+							  instruction.operand_count_visible, text,
+							  sizeof(text), address, NULL)))
+		return false;
+	buf_add_text(out, text);
+	*target = 0;
+	for (size_t i = 0; i < instruction.operand_count_visible; i++)
+		if (is_relative(&operands[i]))
+			ZydisCalcAbsoluteAddress(&instruction, &operands[i], address, target);
+	return true;
+}
