@@ -286,3 +286,28 @@ cue() {
 		assert_share 50 'F["region"] != "-"' 'F["addr"] != "-"' rows
 	done
 }
+
+@test "--keep saves the objects, by which rows are named after they have gone" {
+	cp "$FIXTURES/patterns" doomed
+	id=$(build_id_of doomed)
+	pi-ibs --source faults --keep kept -- ./doomed touch 100 >rows
+	cmp doomed "kept/.build-id/${id:0:2}/${id:2}"
+	rm doomed
+	pi-sym <rows >without
+	assert_equal "$(count_rows 'F["sym"] == "touch"' without)" 0
+	pi-sym --debug-dir kept -l <rows >named
+	assert_equal "$(count_rows 'F["sym"] F["data_sym"] == "touchhot_table" && F["line"] != "-"' named)" 100
+	assert_equal "$(find kept -name '.partial*')" ''
+}
+
+@test "--keep says what it cannot keep, and keeps a private file private" {
+	run -0 pi-ibs --source faults --keep kept -O rows -- "$FIXTURES/patterns-no-id" touch 1
+	assert_output "pi-ibs: cannot keep $FIXTURES/patterns-no-id, for want of a build id"
+	install -m 700 "$FIXTURES/patterns" private
+	id=$(build_id_of private)
+	pi-ibs --source faults --keep kept -O rows -- ./private touch 1
+	assert_equal "$(stat -c %a "kept/.build-id/${id:0:2}/${id:2}")" 600
+	run -125 pi-ibs --source faults --keep rows/kept -- touch ran
+	assert_output --partial 'cannot keep objects in rows/kept'
+	[[ ! -e ran ]]
+}

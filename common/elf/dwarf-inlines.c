@@ -96,29 +96,24 @@ static void add_callers(struct unit *unit, const struct function *function, uint
 
 bool debug_inlines(struct debug *debug, uint64_t address, struct inline_chain *chain)
 {
-	const struct span *span = NULL, *found;
-	bool is_whole = true;
+	struct unit *linked = debug_unit_of_code(debug, address);
+	struct unit *unit = linked ? unit_entries(linked) : NULL;
+	struct function *function;
+	const struct span *span;
 
 	chain->len = 0;
-	for (struct unit *unit; (unit = debug_next_unit(debug, address, &span));) {
-		struct function *function;
-
-		unit = unit_entries(unit);
-		is_whole &= unit != NULL;
-		if (!unit)
-			continue;
-		if (!unit->functions)
-			unit->functions = index_functions(unit);
-		found = spans_find(&unit->functions->code, address, NULL);
-		if (!found)
-			continue;
-		function = &unit->functions->all.at[found->value];
-		if (!function->is_indexed)
-			index_calls(unit, function);
-		found = spans_find_greatest(&function->code, address);
-		if (found)
-			add_callers(unit, function, (uint32_t)found->value, chain);
+	if (!unit)
+		return !linked;
+	if (!unit->functions)
+		unit->functions = index_functions(unit);
+	span = spans_find(&unit->functions->code, address, NULL);
+	if (!span)
 		return true;
-	}
-	return is_whole;
+	function = &unit->functions->all.at[span->value];
+	if (!function->is_indexed)
+		index_calls(unit, function);
+	span = spans_find_greatest(&function->code, address);
+	if (span)
+		add_callers(unit, function, (uint32_t)span->value, chain);
+	return true;
 }

@@ -54,7 +54,7 @@ struct unit {
 struct debug {
 	struct str sections[DEBUG_SECTIONS];
 	VEC(struct unit) units; /* in order of offset */
-	struct spans code;	/* to the index of a unit */
+	struct spans code;	/* to a unit, counted from the end */
 	struct address_range text;
 	struct idmap abbrevs;
 	struct idmap types;	/* by signature: their offset */
@@ -162,8 +162,7 @@ struct debug *debug_load(const struct elf_file *file, const char *suffix);
 struct scan scan_unit(struct scan *section, uint8_t *offset_size);
 bool unit_prepare(struct unit *unit);
 struct unit *debug_unit_at(struct debug *debug, uint64_t offset);
-/* Steps through the units that cover @address. @span starts as NULL. */
-struct unit *debug_next_unit(struct debug *debug, uint64_t address, const struct span **span);
+struct unit *debug_unit_of_code(struct debug *debug, uint64_t address);
 
 /* Linkers point what they discard at 0, 1 or -1, where it may seem to cover real code. */
 static inline bool debug_is_live(const struct debug *debug, uint64_t address)

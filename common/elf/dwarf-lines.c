@@ -246,20 +246,19 @@ static bool put_path(struct buf *path, const struct line_table *table, uint32_t 
 
 bool debug_line(struct debug *debug, uint64_t address, struct buf *path, uint32_t *line)
 {
-	const struct span *span = NULL, *sequence;
+	struct unit *unit = debug_unit_of_code(debug, address);
+	const struct span *sequence;
+	const struct row *rows;
 
-	for (struct unit *unit; (unit = debug_next_unit(debug, address, &span));) {
-		const struct row *rows;
-
-		if (!unit->lines)
-			unit->lines = decode_table(unit);
-		sequence = spans_find(&unit->lines->sequences, address, NULL);
-		if (!sequence)
-			continue;
-		rows = &unit->lines->rows.at[(uint32_t)sequence->value];
-		rows += count_at_or_below(rows, sequence->value >> 32, sizeof(*rows), address) - 1;
-		*line = rows->line;
-		return put_path(path, unit->lines, rows->file);
-	}
-	return false;
+	if (!unit)
+		return false;
+	if (!unit->lines)
+		unit->lines = decode_table(unit);
+	sequence = spans_find(&unit->lines->sequences, address, NULL);
+	if (!sequence)
+		return false;
+	rows = &unit->lines->rows.at[(uint32_t)sequence->value];
+	rows += count_at_or_below(rows, sequence->value >> 32, sizeof(*rows), address) - 1;
+	*line = rows->line;
+	return put_path(path, unit->lines, rows->file);
 }

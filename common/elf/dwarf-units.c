@@ -33,11 +33,11 @@ struct scan scan_unit(struct scan *section, uint8_t *offset_size)
 	return scan_part(section, *offset_size == 8 ? scan_uint(section, 8) : length);
 }
 
-static bool scan_header(struct scan *scan, struct unit *unit)
+/* Only from DWARF 5 on does a unit give its own @type. */
+static bool scan_header(struct scan *scan, struct unit *unit, uint8_t type)
 {
 	struct encoding *encoding = &unit->encoding;
 	uint64_t version = scan_uint(scan, 2);
-	uint8_t type = DW_UT_compile;
 
 	if (version >= 5) {
 		type = scan_byte(scan);
@@ -60,20 +60,38 @@ static bool scan_header(struct scan *scan, struct unit *unit)
 	       (encoding->address_size == 4 || encoding->address_size == 8);
 }
 
-static void list_units(struct debug *debug)
+static void list_units(struct debug *debug, uint64_t start, uint8_t type)
 {
 	struct str info = debug->sections[DEBUG_INFO];
 
-	for (struct scan section = scan_from(info, 0); scan_left(&section);) {
+	for (struct scan section = scan_from(info, start); scan_left(&section);) {
 		struct unit unit = { .offset = info.len - scan_left(&section), .debug = debug };
 		struct scan scan = scan_unit(&section, &unit.encoding.offset_size);
 
-		if (!scan_header(&scan, &unit))
+		if (!scan_header(&scan, &unit, type))
 			continue;
 		unit.end = info.len - scan_left(&section);
 		unit.root = unit.end - scan_left(&scan);
 		vec_push(&debug->units, unit);
 	}
+}
+
+/* DWARF 4 has type units in a section apart. They join the others, so one offset tells any entry.
+ */
+static void append_type_units(struct debug *debug, const struct elf_file *file, const char *suffix)
+{
+	struct contents types = { .section = find_debug_section(file, "types", suffix) };
+	struct str *info = &debug->sections[DEBUG_INFO];
+	size_t start = info->len;
+	char *both;
+
+	if (!types.section || !elf_file_load(file, &types, 1))
+		return;
+	both = mem_resize((void *)info->ptr, start + types.size + 1, 1);
+	memcpy(both + start, types.bytes, types.size + 1);
+	free(types.bytes);
+	*info = (struct str){ both, start + types.size };
+	list_units(debug, start, DW_UT_type);
 }
 
 struct debug *debug_load(const struct elf_file *file, const char *suffix)
@@ -94,8 +112,9 @@ struct debug *debug_load(const struct elf_file *file, const char *suffix)
 	elf_file_load(file, contents, DEBUG_SECTIONS);
 	for (size_t i = 0; i < DEBUG_SECTIONS; i++)
 		debug->sections[i] = (struct str){ contents[i].bytes, contents[i].size };
+	list_units(debug, 0, DW_UT_compile);
+	append_type_units(debug, file, suffix);
 	debug->work_left = WORK_FOR_FREE + WORK_PER_BYTE * debug_size(debug);
-	list_units(debug);
 	return debug;
 }
 
@@ -157,7 +176,7 @@ struct debug *debug_open(const struct elf_file *file, companion_finder *find, vo
 	/* Not from .debug_aranges, which clang leaves out. */
 	for (size_t i = 0; i < debug->units.len; i++)
 		if (read_root(&debug->units.at[i], &root))
-			die_add_ranges(&root, &debug->code, i);
+			die_add_ranges(&root, &debug->code, debug->units.len - i);
 	spans_sort(&debug->code, NULL, NULL);
 	return debug;
 }
@@ -207,8 +226,11 @@ struct unit *debug_unit_at(struct debug *debug, uint64_t offset)
 	return count ? &debug->units.at[count - 1] : NULL;
 }
 
-struct unit *debug_next_unit(struct debug *debug, uint64_t address, const struct span **span)
+/* Each unit with a copy of an inline function claims the one that was kept, which is the first's.
+ */
+struct unit *debug_unit_of_code(struct debug *debug, uint64_t address)
 {
-	*span = spans_find(&debug->code, address, *span);
-	return *span ? &debug->units.at[(*span)->value] : NULL;
+	const struct span *span = spans_find_greatest(&debug->code, address);
+
+	return span ? &debug->units.at[debug->units.len - span->value] : NULL;
 }
