@@ -264,9 +264,7 @@ static void put_task_field(struct buf *out, int column, struct row *row)
 			put_uint(out, row->numbers.len);
 		break;
 	case COL_WCHAN:
-		text = process_text(task, PROC_WCHAN);
-		if (!str_is(text, "0"))
-			put_text(out, text);
+		put_wchan(out, task);
 		break;
 	case COL_SYSCALL:
 		put_syscall(out, task);

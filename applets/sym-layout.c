@@ -31,6 +31,10 @@ static struct layout layout_by_name(const struct columns *columns, bool has_subj
 
 	if (layout.stack < 0)
 		layout.stack = columns_find_id(columns, COL_STACK);
+	if (layout.data < 0)
+		layout.data = columns_find_id(columns, COL_WAITS_ON);
+	if (layout.data < 0)
+		layout.data = columns_find_id(columns, COL_TARGET_LOC);
 	/* Addresses mean something only in a file or a process. */
 	if (layout.pid >= 0 || has_subject) {
 		if (layout.code < 0)

@@ -32,6 +32,7 @@ bool cli_wait(const struct pollfd *fds, size_t count, int timeout_ms);
 
 extern struct targets {
 	bool has_list, from_stdin;
+	bool is_by_default; /* none was given */
 	struct pids listed;
 	struct selection selection;
 } targets;

@@ -193,7 +193,7 @@ static char **parse_command_line(int argc, char **argv)
 {
 	const struct flag_group groups[] = {
 		{ "Flags", applet->flags },
-		{ "Targets", applet->input != INPUT_ROWS ? target_flags : NULL },
+		{ "Targets", applet->input >= INPUT_TARGETS ? target_flags : NULL },
 		{ "Time", applet->observes ? observe_flags : NULL },
 		{ "Rows", row_flags },
 		{ 0 },
@@ -212,7 +212,7 @@ static char **parse_command_line(int argc, char **argv)
 	}
 	if (command && !*command)
 		cli_usage_error("expected a command after --");
-	if (applet->input != INPUT_ROWS)
+	if (applet->input >= INPUT_TARGETS)
 		targets_settle(applet, &cli.operands, command);
 	return command;
 }

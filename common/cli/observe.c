@@ -66,9 +66,8 @@ const struct scope *cli_scope(void)
 		if (pid)
 			vec_push(&scope.pids, pid);
 		scope.starts_at_exec = true;
-	} else if (!proc_is_ours()) {
-		diag_error("/proc is not of this pid namespace, so its pids mean other processes "
-			   "here; mount a new one, as 'unshare --mount-proc' does");
+	} else if (!cli_proc_is_usable()) {
+		return NULL;
 	} else if (targets_are_all()) {
 		scope.is_machine = true;
 	} else {

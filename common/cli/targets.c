@@ -92,10 +92,7 @@ void targets_settle(const struct applet *applet, const struct words *operands, b
 		cli_usage_error("give -a or a list of processes, not both");
 	if (has_command || has_any || applet->input == INPUT_TARGETS_OR_ALL)
 		return;
-	if (isatty(STDIN_FILENO))
-		cli_usage_error("which processes? Give pids, --name, -u, --cgroup or -a%s",
-				applet->observes ? ", or a command after --" : "");
-	targets.from_stdin = true;
+	targets.from_stdin = targets.is_by_default = true;
 }
 
 bool targets_are_all(void)

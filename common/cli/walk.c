@@ -184,6 +184,8 @@ bool cli_each_target(const char *what, int (*visit)(struct process *process, voi
 	struct pids all = { 0 };
 	int err = scans ? proc_list(&all) : 0;
 
+	if (targets.is_by_default && isatty(STDIN_FILENO))
+		cli_usage_error("which processes? Give pids, --name, -u, --cgroup or -a");
 	if (err)
 		diag_error("cannot list /proc: %s; is it mounted?", strerror(-err));
 	else if (!has_walked && proc_self() != getpid())
@@ -221,6 +223,14 @@ void cli_each_pid(const struct pids *pids, const char *what,
 
 	walk_pids(&walk, FROM_APPLET, pids);
 	report_denials(&walk);
+}
+
+bool cli_proc_is_usable(void)
+{
+	if (!proc_is_ours())
+		diag_error("/proc is not of this pid namespace, so its pids mean other processes "
+			   "here; mount a new one, as 'unshare --mount-proc' does");
+	return proc_is_ours();
 }
 
 bool targets_matched_nothing(void)

@@ -179,6 +179,7 @@ void elf_file_give_back(struct elf_file *file)
 	for (size_t i = 0; i < SYMBOL_SOURCES; i++)
 		symbols_free(file->symbols[i]);
 	frames_free(file->frames);
+	cfi_free(file->cfi);
 	elf_end(file->elf);
 	free((void *)file->image.ptr);
 	vec_free(&file->segments);

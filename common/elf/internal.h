@@ -7,9 +7,6 @@
 
 /* The section with that name, or NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
-/* Owns @image from then on, even if it is no ELF file. */
-struct elf_file *elf_file_open_image(char *image, size_t size);
-
 /* What a section holds, inflated. A NUL follows it, so that every string in it ends. */
 struct contents {
 	Elf_Scn *section; /* or NULL */
@@ -23,4 +20,5 @@ struct contents elf_file_load_named(const struct elf_file *file, const char *nam
 
 void add_plt_symbols(struct symbols *symbols, struct elf_file *file);
 void add_go_symbols(struct symbols *symbols, struct elf_file *file);
+void cfi_free(struct cfi *cfi);
 void frames_free(struct frames *frames);

@@ -27,36 +27,41 @@ static bool is_relative(const ZydisDecodedOperand *operand)
 				 operand->mem.base == ZYDIS_REGISTER_RIP;
 }
 
-bool elf_file_disassemble(const struct elf_file *file, uint64_t address, struct buf *out,
-			  uint64_t *target)
+size_t disassemble(struct str bytes, bool is_32bit, uint64_t address, struct buf *out,
+		   uint64_t *target)
 {
-	const struct elf_segment *segment = elf_file_segment(file, address);
-	bool is_long_mode = file->machine == EM_X86_64;
-	uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
-	size_t size = elf_file_read(file, address, bytes, sizeof(bytes));
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction instruction;
 	ZydisFormatter formatter;
 	ZydisDecoder decoder;
 	char text[256];
 
-	if ((!is_long_mode && file->machine != EM_386) || !size || !segment->is_code ||
-	    elf_file_has_changed(file))
-		return false;
+	*target = 0;
 	ZydisDecoderInit(&decoder,
-			 is_long_mode ? ZYDIS_MACHINE_MODE_LONG_64
-				      : ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
-			 is_long_mode ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
+			 is_32bit ? ZYDIS_MACHINE_MODE_LONG_COMPAT_32 : ZYDIS_MACHINE_MODE_LONG_64,
+			 is_32bit ? ZYDIS_STACK_WIDTH_32 : ZYDIS_STACK_WIDTH_64);
 	set_style(&formatter);
-	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &instruction, operands)) ||
+	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes.ptr, bytes.len, &instruction,
+						 operands)) ||
 	    !ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &instruction, operands,
 							  instruction.operand_count_visible, text,
 							  sizeof(text), address, NULL)))
-		return false;
+		return 0;
 	buf_add_text(out, text);
-	*target = 0;
 	for (size_t i = 0; i < instruction.operand_count_visible; i++)
 		if (is_relative(&operands[i]))
 			ZydisCalcAbsoluteAddress(&instruction, &operands[i], address, target);
-	return true;
+	return instruction.length;
+}
+
+bool elf_file_disassemble(const struct elf_file *file, uint64_t address, struct buf *out,
+			  uint64_t *target)
+{
+	char bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+	size_t size = elf_file_read(file, address, bytes, sizeof(bytes));
+
+	return (file->machine == EM_X86_64 || file->machine == EM_386) && size &&
+	       elf_file_segment(file, address)->is_code && !elf_file_has_changed(file) &&
+	       disassemble((struct str){ bytes, size }, file->machine == EM_386, address, out,
+			   target);
 }

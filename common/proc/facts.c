@@ -135,15 +135,25 @@ int process_namespace(struct process *process, const char *kind, uint64_t *id)
 	return parse_uint(str_cut(&target, ']'), id) ? 0 : -EINVAL;
 }
 
+static bool innermost_id(struct process *task, const char *key, pid_t *id)
+{
+	struct str ids, last = STR("");
+
+	if (!process_status(task, key, &ids))
+		return false;
+	while (ids.len)
+		last = str_word(&ids);
+	return parse_pid(last, id);
+}
+
 bool process_nspid(struct process *process, pid_t *pid)
 {
-	struct str pids, last = STR("");
+	return innermost_id(process, "NStgid", pid);
+}
 
-	if (!process_status(process, "NStgid", &pids))
-		return false;
-	while (pids.len)
-		last = str_word(&pids);
-	return parse_pid(last, pid);
+bool process_inner_tid(struct process *task, pid_t *tid)
+{
+	return innermost_id(task, "NSpid", tid);
 }
 
 /* Each type in a 64-bit vector is small, whereas in a 32-bit one a value shares its word. */

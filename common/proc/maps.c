@@ -118,7 +118,7 @@ static bool is_code(const struct map *map)
 static void settle_names(struct maps *maps, int dir)
 {
 	struct buf exe = { 0 };
-	const char *last_name = NULL;
+	const char *last_name = "";
 
 	file_read_link(dir, "exe", &exe);
 	vec_foreach(map, maps) {

@@ -47,19 +47,31 @@ void put_policy(struct buf *out, uint32_t policy)
 	put_name_or_number(out, names, ARRAY_SIZE(names), policy);
 }
 
-void put_syscall(struct buf *out, struct process *task)
+void put_syscall_of(struct buf *out, struct str text, bool is_32bit)
 {
-	struct str text = process_text(task, PROC_SYSCALL);
-	const char *name;
 	uint64_t number;
-	bool is_32bit;
 
 	/* It may also say "running", or -1 for a thread that is blocked outside any call. */
-	if (!parse_uint(str_word(&text), &number) || !process_is_32bit(task, &is_32bit))
+	if (!parse_uint(str_word(&text), &number))
 		return;
-	name = syscall_name(number, is_32bit);
-	if (name)
-		buf_add_text(out, name);
+	if (syscall_name(number, is_32bit))
+		buf_add_text(out, syscall_name(number, is_32bit));
 	else
 		put_uint(out, number);
+}
+
+void put_syscall(struct buf *out, struct process *task)
+{
+	bool is_32bit;
+
+	if (process_is_32bit(task, &is_32bit))
+		put_syscall_of(out, process_text(task, PROC_SYSCALL), is_32bit);
+}
+
+void put_wchan(struct buf *out, struct process *task)
+{
+	struct str name = process_text(task, PROC_WCHAN);
+
+	if (!str_is(name, "0"))
+		put_text(out, name);
 }

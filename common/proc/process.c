@@ -201,11 +201,11 @@ static int read_guarded(struct process *process, const char *name, struct readin
 	return err;
 }
 
-bool process_read_memory(struct process *process, uint64_t address, size_t size, struct buf *bytes)
+int process_read_memory(struct process *process, uint64_t address, size_t size, struct buf *bytes)
 {
 	process_memory_dir(process);
-	return size && !read_guarded(process, "mem",
-				     (struct reading){ .offset = address, .size = size }, bytes);
+	return read_guarded(process, "mem", (struct reading){ .offset = address, .size = size },
+			    bytes);
 }
 
 static int read_file(struct process *process, enum proc_file file, int dir)

@@ -69,6 +69,8 @@ static int open_thread(struct attachment *attachment, pid_t tid)
 	for (size_t ring = 0; ring < rings->len; ring++) {
 		int cpu = rings->cpus.at[ring], fd = -1;
 
+		if (plan->cpus && plan->cpus->len && !cpus_has(plan->cpus, cpu))
+			continue;
 		for (size_t i = 0; i < plan->count; i++) {
 			if (attachment->pmu_cpus[i].len && !cpus_has(&attachment->pmu_cpus[i], cpu))
 				continue;

@@ -1,5 +1,5 @@
 #include <pi/number.h>
-#include <pi/sampler.h>
+#include <pi/recording.h>
 
 /* Losses from before a change are still reported for a while after it. */
 #define SETTLE_NS (250 * NS_PER_MS)

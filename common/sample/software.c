@@ -1,13 +1,6 @@
 /* The sources that need no hardware: timer and faults. */
-#include <sys/param.h>
-
-#include <pi/number.h>
-
 #include "arch.h"
 #include "source.h"
-
-/* The kernel sets its timer no shorter, whatever period it then reports. */
-#define TIMER_PERIOD_MIN (10 * NS_PER_US)
 
 static bool open_software(struct opening *opening, uint64_t config, uint64_t fields)
 {
@@ -33,13 +26,6 @@ static bool timer_open(struct opening *opening)
 	return open_software(opening, PERF_COUNT_SW_CPU_CLOCK, 0);
 }
 
-static struct rate timer_valid_rate(struct rate rate)
-{
-	uint64_t period = rate.period ? rate.period : NS_PER_SECOND / rate.frequency;
-
-	return (struct rate){ .period = MAX(period, TIMER_PERIOD_MIN) };
-}
-
 /* NULL unless the sampled instruction is in a file that we can read. */
 static struct object *sampled_code(const struct sample *sample, uint64_t *address)
 {
@@ -62,15 +48,13 @@ const struct source timer_source = {
 	/* In a virtual machine each interrupt can cost the target 20 microseconds. */
 	.default_rate.frequency = 499,
 	.open = timer_open,
-	.valid_rate = timer_valid_rate,
+	.valid_rate = rate_of_clock,
 	.decode = timer_decode,
 };
 
 static bool faults_open(struct opening *opening)
 {
-	/* Asked for the period, the kernel ignores a fixed one and samples every fault. */
-	return open_software(opening, PERF_COUNT_SW_PAGE_FAULTS,
-			     PERF_SAMPLE_ADDR | (opening->rate.frequency ? PERF_SAMPLE_PERIOD : 0));
+	return open_software(opening, PERF_COUNT_SW_PAGE_FAULTS, PERF_SAMPLE_ADDR);
 }
 
 static bool faults_decode(struct sample *sample)

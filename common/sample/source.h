@@ -5,7 +5,7 @@
 
 /* An attempt to start sampling. */
 struct opening {
-	struct capture *capture;
+	struct recording *recording;
 	const struct sampler_options *options;
 	struct rate rate;
 	struct event_plan plan; /* the last one tried */

@@ -72,6 +72,7 @@ static uint64_t object_key(struct str name, const struct object_identity *identi
 		identity->device,
 		identity->inode,
 		identity->generation,
+		identity->is_32bit_vdso,
 	};
 
 	return hash_bytes((struct str){ (const char *)parts, sizeof(parts) });
@@ -156,18 +157,29 @@ static bool accept_file(int fd, void *context)
 	return object->file;
 }
 
+/* Ours is the 64-bit one, so the other has to come from a process that has it. */
+static struct elf_file *read_vdso(const struct mapping *mapping, pid_t pid)
+{
+	struct process process = { 0 };
+	struct buf image = { 0 };
+
+	if (pid && !process_open(&process, pid))
+		process_read_memory(&process, mapping->start, mapping->end - mapping->start,
+				    &image);
+	process_free(&process);
+	return elf_file_open_image(buf_reserve(&image, 0) - image.len, image.len);
+}
+
 struct elf_file *object_file(const struct mapping *mapping, pid_t pid)
 {
 	struct object *object = mapping->object;
 	const struct mapped_file where = { pid, mapping->start, mapping->end, object->path };
 
-	/* A 32-bit process has a vdso of its own, and it alone has one so low. */
-	if (object->kind == MAP_KIND_VDSO && mapping->start <= UINT32_MAX)
-		return NULL;
 	if (object->file || object->failed_for == pid)
 		return object->file;
 	if (object->kind == MAP_KIND_VDSO)
-		object->file = elf_file_open_vdso();
+		object->file = object->identity.is_32bit_vdso ? read_vdso(mapping, pid)
+							      : elf_file_open_vdso();
 	else if (object->kind == MAP_KIND_FILE || object->kind == MAP_KIND_SHM)
 		mapped_file_find(&where, accept_file, object);
 	if (object->file) {

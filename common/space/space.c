@@ -121,6 +121,12 @@ static bool is_start_of_heap(struct space *space, uint64_t start)
 	return below && below->object == space->program;
 }
 
+/* No 64-bit process has its vdso so low. */
+static bool is_32bit_vdso(struct str name, uint64_t start)
+{
+	return start <= UINT32_MAX && map_kind_by_name(name) == MAP_KIND_VDSO;
+}
+
 void space_add_record(struct space *space, const struct record_mmap *mmap, int64_t when)
 {
 	struct object_identity identity = { .device = mmap->device,
@@ -141,6 +147,7 @@ void space_add_record(struct space *space, const struct record_mmap *mmap, int64
 	str_strip_suffix(&name, " (deleted)");
 	if (str_is(name, "//anon") && !mmap->is_code && is_start_of_heap(space, fresh.start))
 		name = STR("[heap]");
+	identity.is_32bit_vdso = is_32bit_vdso(name, fresh.start);
 	fresh.object = object_get(space->objects, name, &identity, when);
 	fresh.reuses_anon = old && object_is_anonymous(old->object);
 	space->has_heap |= fresh.object->kind == MAP_KIND_HEAP;
@@ -156,7 +163,10 @@ void space_add_record(struct space *space, const struct record_mmap *mmap, int64
 /* Keeps the object that a record gave, which may have a build id that /proc does not show. */
 static struct object *object_for(struct space *space, const struct map *map)
 {
-	const struct object_identity identity = { .device = map->device, .inode = map->inode };
+	const struct object_identity identity = { .device = map->device,
+						  .inode = map->inode,
+						  .is_32bit_vdso =
+							  is_32bit_vdso(map->name, map->start) };
 	const struct mapping *old = mapping_at(space, map->start);
 
 	if (!old || !map->inode || !str_is(map->name, old->object->path) ||

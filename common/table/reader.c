@@ -255,7 +255,8 @@ static bool is_foreign(struct reader *reader, struct str line)
 	for (const char *separator = separators; *separator && !what; separator++) {
 		struct str rest = line, first = str_trim(str_cut(&rest, *separator));
 
-		if (str_strip_prefix(&first, "\"") && column_lookup(str_cut(&first, '"')) != COL_NONE)
+		if (str_strip_prefix(&first, "\"") &&
+		    column_lookup(str_cut(&first, '"')) != COL_NONE)
 			what = "quoted as CSV; fields take tabs between them, and no quotes";
 		else if (rest.len && column_lookup(first) != COL_NONE)
 			what = "not separated by tabs";

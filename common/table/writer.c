@@ -340,6 +340,13 @@ void writer_row(struct writer *writer, field_fn *field, void *row)
 		put_row(writer, buf_str(line));
 }
 
+void writer_bytes(struct writer *writer, struct str bytes)
+{
+	writer->owes_header = false;
+	buf_add(&writer->out, bytes);
+	write_out(writer);
+}
+
 void writer_flush(struct writer *writer)
 {
 	/* A table's header waits for rows to be aligned with, unless they may be long in coming. */

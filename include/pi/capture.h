@@ -28,7 +28,8 @@ struct event_spec {
 struct event_plan {
 	struct event_spec events[PLAN_EVENTS_MAX];
 	size_t count;
-	bool is_cpu_wide; /* the events see every process, whatever the scope */
+	const struct cpus *cpus; /* NULL or empty for all */
+	bool is_cpu_wide;	 /* the events see every process, whatever the scope */
 };
 
 struct capture;

@@ -48,6 +48,7 @@ flag_parser flag_choice;
 
 enum applet_input {
 	INPUT_ROWS,	      /* a filter: it takes no targets, and begins its own tables */
+	INPUT_OPERANDS,	      /* its own flags and operands alone */
 	INPUT_TARGETS,	      /* with none given, it reads them from stdin */
 	INPUT_TARGETS_OR_ALL, /* with none given, it means all */
 };
@@ -107,5 +108,7 @@ bool cli_list_targets(struct pids *pids);
 void cli_each_pid(const struct pids *pids, const char *what,
 		  int (*visit)(struct process *process, void *context), void *context);
 
+/* Whether the pids in /proc may be given to the kernel. Reports why not. */
+bool cli_proc_is_usable(void);
 /* Reports the negative errno of reading @what of a process, with any remedy. */
 void cli_report_unreadable(pid_t pid, const char *what, int err);

@@ -33,6 +33,7 @@ struct elf_file {
 	/* Built on first use. */
 	struct symbols *symbols[SYMBOL_SOURCES];
 	struct frames *frames;
+	struct cfi *cfi;
 };
 
 /* Owns @fd from then on. NULL, with @fd still the caller's, if it is no ELF file. */
@@ -41,6 +42,8 @@ struct elf_file *elf_file_open(int fd);
 int elf_file_open_path(const char *path, struct elf_file **file);
 /* Our own vdso, which is that of every 64-bit process under this kernel. Or NULL. */
 struct elf_file *elf_file_open_vdso(void);
+/* Owns @image from then on, even if it is no ELF file. */
+struct elf_file *elf_file_open_image(char *image, size_t size);
 /* The same file, with a life of its own. Or NULL. */
 struct elf_file *elf_file_reopen(const struct elf_file *file);
 void elf_file_close(struct elf_file *file);
@@ -67,6 +70,10 @@ size_t elf_file_read(const struct elf_file *file, uint64_t address, void *to, si
 /* Appends the instruction. @target is an address that it names relative to its own, or 0. */
 bool elf_file_disassemble(const struct elf_file *file, uint64_t address, struct buf *out,
 			  uint64_t *target);
+
+/* The same for the first instruction in @bytes. Returns its length, or 0 if it is none. */
+size_t disassemble(struct str bytes, bool is_32bit, uint64_t address, struct buf *out,
+		   uint64_t *target);
 
 /* The name and checksum of its debug file, from .gnu_debuglink. Appends to @name. */
 bool elf_file_debuglink(const struct elf_file *file, struct buf *name, uint32_t *crc);

@@ -133,9 +133,9 @@ bool process_link(struct process *process, const char *name, struct buf *target)
 /* Calls @look from inside its namespace of that @kind, such as "net". */
 bool process_enter(struct process *process, const char *kind, void (*look)(void *context),
 		   void *context);
-/* Replaces the contents of @bytes with as many of @size as there are at @address. */
-bool process_read_memory(struct process *process, uint64_t address, size_t size, struct buf *bytes);
+/* Its id as its own pid namespace counts: the process's, and the thread's. */
 bool process_nspid(struct process *process, pid_t *pid);
+bool process_inner_tid(struct process *task, pid_t *tid);
 bool process_is_32bit(struct process *process, bool *is_32bit);
 
 struct switches {
@@ -145,6 +145,8 @@ struct switches {
 /* For a process, those of the threads that it still has. */
 bool process_switches(struct process *process, struct switches *switches);
 
+/* Replaces the contents of @bytes with as many of @size, above 0, as there are at @address. */
+int process_read_memory(struct process *process, uint64_t address, size_t size, struct buf *bytes);
 int process_namespace(struct process *process, const char *kind, uint64_t *id);
 /* Appends its open descriptors, which being small numbers share the type of pids. */
 int process_descriptor_numbers(struct process *process, struct pids *fds);
@@ -171,6 +173,9 @@ void put_device(struct buf *out, dev_t device);
 void put_policy(struct buf *out, uint32_t policy);
 /* The call that it is blocked in. */
 void put_syscall(struct buf *out, struct process *task);
+/* The same from the text of its syscall file. */
+void put_syscall_of(struct buf *out, struct str text, bool is_32bit);
+void put_wchan(struct buf *out, struct process *task);
 /* NULL for one that is newer than the headers that we were built with. */
 const char *syscall_name(uint64_t number, bool is_32bit);
 

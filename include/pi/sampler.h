@@ -2,7 +2,7 @@
 #pragma once
 
 #include <pi/access.h>
-#include <pi/tracker.h>
+#include <pi/recording.h>
 
 enum source_id { SOURCE_AUTO, SOURCE_IBS, SOURCE_PEBS, SOURCE_TIMER, SOURCE_FAULTS };
 /* In that order, and then NULL. */
@@ -16,11 +16,6 @@ struct sample {
 	struct access access;
 	struct tracker *tracker;
 	struct tracked *process;
-};
-
-/* At most one is set. With neither, the source's default applies. */
-struct rate {
-	uint64_t frequency, period;
 };
 
 struct sampler_options {
@@ -44,12 +39,3 @@ const struct capture *sampler_capture(const struct sampler *sampler);
 bool sampler_step(void *sampler, bool is_last);
 /* Reports what was lost. */
 void sampler_close(struct sampler *sampler);
-
-/* When to sample less often because records are being lost, and when to go back. */
-struct pace {
-	unsigned int slowdown; /* the period is the one asked for, times two to this power */
-	uint64_t lost, changed_at, calm_since;
-};
-
-/* Takes the total lost so far, and returns the slowdown that should now apply. */
-unsigned int pace_advise(struct pace *pace, uint64_t now, uint64_t lost);

@@ -18,6 +18,7 @@ struct object_identity {
 	struct build_id id;
 	dev_t device;
 	uint64_t inode, generation;
+	bool is_32bit_vdso;
 };
 
 /* What a higher layer has worked out about an object, to be freed with it. */

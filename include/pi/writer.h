@@ -38,6 +38,8 @@ bool writer_needs(const struct writer *writer, int column_id);
 bool writer_was_asked_for(const struct writer *writer, int column_id);
 
 void writer_row(struct writer *writer, field_fn *field, void *row);
+/* Writes bytes that are no rows, and so have no header. */
+void writer_bytes(struct writer *writer, struct str bytes);
 /* Writes what can be written: everything but rows that wait to be sorted. */
 void writer_flush(struct writer *writer);
 /* Writes everything. */

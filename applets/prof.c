@@ -1,0 +1,153 @@
+/* pi-prof: a row for each sample, with its stack. */
+#include <pi/cli.h>
+#include <pi/escape.h>
+#include <pi/observe.h>
+#include <pi/operand.h>
+#include <pi/profiler.h>
+
+/* A record's size is 16 bits. */
+enum { STACK_SIZE_MAX = 64 << 10, STACK_SIZE_IN_RECORD = 65528 };
+
+static struct profiler_options options = { .stack_size = 32 << 10, .depth = 1024 };
+static struct choice method = { (const char *const[]){ "auto", "fp", "none", NULL }, UNWIND_AUTO };
+static bool wants_off_cpu, wants_wall;
+
+static const char *parse_cpus(const char *argument, void *to)
+{
+	struct cpus online = { 0 }, *cpus = to;
+	bool is_good = cpus_parse(str_from(argument), cpus) && cpus->len && !cpus_online(&online);
+
+	vec_foreach(cpu, cpus)
+		is_good = is_good && cpus_has(&online, *cpu);
+	vec_free(&online);
+	return is_good ? NULL : "a list of online CPUs, such as 0-3,8";
+}
+
+static const struct flag flags[] = {
+	{ 'e', "event", "EVENT", flag_text, &options.event_name,
+	  "what to sample, or write:SYMBOL to watch a variable" },
+	{ 'F', "frequency", "HZ", flag_positive, &options.rate.frequency,
+	  "samples a second for each thread (999)" },
+	{ 'c', "period", "N", flag_positive, &options.rate.period, "or one each N events" },
+	{ 0, "off-cpu", NULL, flag_bool, &wants_off_cpu, "where threads block, and for how long" },
+	{ 0, "wall", NULL, flag_bool, &wants_wall, "time both on and off the CPU" },
+	{ 'C', "cpus", "LIST", parse_cpus, &options.cpus, "only on these CPUs, such as 0-3,8" },
+	{ 0, "no-children", NULL, flag_bool, &options.leaves_out_children,
+	  "only the targets' own threads" },
+	{ 0, "unwind", "METHOD", flag_choice, &method, "auto, fp or none" },
+	{ 0, "stack-size", "SIZE", flag_size, &options.stack_size,
+	  "stack copied for each sample (32K; at most 64K)" },
+	{ 0, "depth", "N", flag_positive, &options.depth, "at most N frames (1024)" },
+	{ 0, "ring-size", "SIZE", flag_size, &options.ring_size,
+	  "kernel buffer for each CPU (256 stacks)" },
+	{ 0, "keep", "DIR", flag_text, &options.keep_in,
+	  "save the objects seen, for pi-sym --debug-dir" },
+	{ 0 },
+};
+
+static void columns(struct columns *offered)
+{
+	columns_add(offered, "pid tid time comm event period loc stack", "ip cpu");
+}
+
+static bool field(struct buf *out, int column, void *row)
+{
+	const struct profile_sample *sample = row;
+
+	switch (column) {
+	case COL_PID:
+		put_int(out, sample->subject.process->pid);
+		break;
+	case COL_TID:
+		put_int(out, sample->tid);
+		break;
+	case COL_CPU:
+		put_uint(out, sample->cpu);
+		break;
+	case COL_TIME:
+		put_seconds(out, sample->time);
+		break;
+	case COL_COMM:
+		put_name(out, sample->comm);
+		break;
+	case COL_EVENT:
+		put_name(out, sample->event);
+		break;
+	case COL_PERIOD:
+		put_uint(out, sample->period);
+		break;
+	case COL_IP:
+		if (sample->frames->len)
+			put_hex(out, sample->frames->at[0]);
+		break;
+	case COL_LOC:
+		put_top_frame(out, sample->frames, &sample->subject);
+		break;
+	case COL_STACK:
+		put_stack(out, sample->frames, &sample->subject);
+		break;
+	}
+	return true;
+}
+
+static void emit(const struct profile_sample *sample, void *writer)
+{
+	writer_row(writer, field, (void *)sample);
+}
+
+static void settle_options(struct writer *writer)
+{
+	struct str name = str_from(options.event_name);
+	const char *problem;
+
+	if (options.rate.frequency && options.rate.period)
+		cli_usage_error("give -F or -c, not both");
+	if (options.event_name && (wants_off_cpu || wants_wall))
+		cli_usage_error("--off-cpu and --wall measure time, and take no -e");
+	if (options.stack_size > STACK_SIZE_MAX)
+		cli_usage_error("--stack-size: the kernel copies at most 64K");
+	if (options.event_name && !watchpoint_parse(name, &options.watchpoint) &&
+	    (problem = event_parse(name, &options.event)))
+		cli_usage_error("-e '%s': %s", options.event_name, problem);
+	if (options.stack_size > STACK_SIZE_IN_RECORD)
+		options.stack_size = STACK_SIZE_IN_RECORD;
+	options.on_cpu = wants_wall || !wants_off_cpu;
+	options.off_cpu = wants_wall || wants_off_cpu;
+	options.method =
+		writer_needs(writer, COL_STACK) ? (enum unwind_method)method.chosen : UNWIND_NONE;
+	options.resolve = operand_resolve;
+	options.emit = emit;
+	options.context = writer;
+}
+
+static void run(struct cli *cli)
+{
+	struct feed feed = { .step = profiler_step };
+	struct profiler *profiler;
+	const struct scope *scope;
+
+	settle_options(cli->writer);
+	scope = cli_scope();
+	profiler = scope ? profiler_open(scope, &options) : NULL;
+	if (!profiler)
+		return;
+	feed.context = profiler;
+	feed.fds = capture_fds(profiler_capture(profiler), &feed.fd_count);
+	cli_observe(&feed);
+	profiler_close(profiler);
+}
+
+const struct applet prof_applet = {
+	.name = "prof",
+	.summary = "sample call stacks, on the CPU or off it",
+	.synopsis = "[PID... | - | -- COMMAND...]",
+	.examples =
+		"  pi-prof -- ./program | pi-sym | pi-top sym             the hot functions\n"
+		"  pi-prof -p 4242 -d 10 --off-cpu | pi-sym | pi-top stack   where it waits\n"
+		"  pi-prof -p 4242 -e write:config | pi-sym -l            who changes a variable\n",
+	.flags = flags,
+	.input = INPUT_TARGETS,
+	.observes = true,
+	.columns = columns,
+	.run = run,
+};

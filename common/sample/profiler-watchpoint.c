@@ -1,0 +1,136 @@
+/* Who touches one variable, by a debug register. */
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/hw_breakpoint.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include <pi/diag.h>
+#include <pi/number.h>
+
+#include "profiler-internal.h"
+
+enum { LENGTH_MAX = 8 };
+
+bool watchpoint_parse(struct str name, struct watchpoint *watchpoint)
+{
+	struct str length = str_basename(name);
+
+	*watchpoint = (struct watchpoint){ 0 };
+	if (str_strip_prefix(&name, "write:"))
+		watchpoint->type = HW_BREAKPOINT_W;
+	else if (str_strip_prefix(&name, "access:"))
+		watchpoint->type = HW_BREAKPOINT_RW;
+	if (length.len < name.len && parse_uint(length, &watchpoint->length))
+		name.len -= length.len + 1;
+	watchpoint->target = name;
+	return watchpoint->type;
+}
+
+static void put_watched(struct buf *out, struct profiler *profiler, struct tracked *process)
+{
+	struct place place;
+
+	out->len = 0;
+	tracker_locate(profiler->recording.tracker, process, profiler->watched.address, &place);
+	put_place_location(out, &place);
+}
+
+bool watchpoint_applies(struct profiler *profiler, struct tracked *process)
+{
+	if (!profiler->watched.location.len)
+		return true;
+	put_watched(&profiler->scratch, profiler, process);
+	return str_equal(buf_str(&profiler->scratch), buf_str(&profiler->watched.location));
+}
+
+/* A debug register watches 1, 2, 4 or 8 bytes, aligned to their size. */
+static uint64_t fitting_length(uint64_t address, uint64_t size)
+{
+	uint64_t length = LENGTH_MAX;
+
+	while (length > 1 && (address % length || (size && length > size)))
+		length /= 2;
+	return length;
+}
+
+static bool arm(struct profiler *profiler)
+{
+	const struct profiler_options *options = profiler->options;
+	const struct watchpoint *watchpoint = &options->watchpoint;
+	struct recording *recording = &profiler->recording;
+	struct event_plan plan = { .count = 1, .cpus = &options->cpus };
+	struct perf_event_attr *attr = &plan.events[0].attr;
+	pid_t pid = recording->scope->pids.at[0];
+	struct tracked *process = tracker_find(recording->tracker, pid);
+	uint64_t address, size;
+	int err;
+
+	if (!options->resolve(watchpoint->target, pid, &address, &size))
+		return false;
+	*attr = (struct perf_event_attr){ .type = PERF_TYPE_BREAKPOINT,
+					  .bp_type = watchpoint->type,
+					  .bp_addr = address,
+					  .bp_len = watchpoint->length
+							    ? watchpoint->length
+							    : fitting_length(address, size),
+					  .exclude_kernel = 1,
+					  .exclude_hv = 1 };
+	if (!watchpoint->length && size > attr->bp_len)
+		diag_note("watching only the first %llu of its %" PRIu64
+			  " bytes; an address picks others",
+			  attr->bp_len, size);
+	profiler_ask_for_stack(profiler, attr);
+	profiler->watched.address = address;
+	if (process)
+		put_watched(&profiler->watched.location, profiler, process);
+	err = recording_try(recording, &plan,
+			    rate_choose(options->rate, (struct rate){ .period = 1 }),
+			    &recording->scope->pids);
+	if (err)
+		diag_error(
+			"cannot watch %llu bytes at %#" PRIx64 ": %s", attr->bp_len, address,
+			err == -EINVAL
+				? "the length must be 1, 2, 4 or 8, and the address a multiple of it"
+			: err == -ENOSPC ? "all debug registers are in use"
+					 : strerror(-err));
+	return !err;
+}
+
+/* A command's addresses are not known until its exec, so it is held once more just after that. */
+bool watchpoint_open(struct profiler *profiler)
+{
+	const struct scope *scope = profiler->recording.scope;
+
+	if (scope->pids.len != 1) {
+		diag_error(
+			"a watchpoint takes one process or a command, since each has its own addresses");
+		return false;
+	}
+	if (!scope->starts_at_exec)
+		return arm(profiler);
+	profiler->watched.awaits_exec =
+		!ptrace(PTRACE_SEIZE, scope->pids.at[0], NULL, (void *)PTRACE_O_TRACEEXEC);
+	if (!profiler->watched.awaits_exec)
+		diag_error("cannot hold the command at its exec, which takes ptrace: %s",
+			   strerror(errno));
+	return profiler->watched.awaits_exec;
+}
+
+bool watchpoint_step(struct profiler *profiler)
+{
+	pid_t pid = profiler->recording.scope->pids.at[0];
+	siginfo_t info = { 0 };
+	bool is_armed;
+
+	if (waitid(P_PID, pid, &info, WSTOPPED | WEXITED | WNOWAIT) || info.si_code != CLD_TRAPPED)
+		return false;
+	if (info.si_status >> 8 != PTRACE_EVENT_EXEC)
+		return !ptrace(PTRACE_CONT, pid, NULL,
+			       (void *)(intptr_t)(info.si_status >> 8 ? 0 : info.si_status));
+	profiler->watched.awaits_exec = false;
+	recording_step(&profiler->recording, true);
+	is_armed = arm(profiler);
+	ptrace(PTRACE_DETACH, pid, NULL, NULL);
+	return is_armed;
+}

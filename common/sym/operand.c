@@ -1,0 +1,42 @@
+#include <inttypes.h>
+
+#include <pi/diag.h>
+#include <pi/number.h>
+#include <pi/operand.h>
+#include <pi/sym.h>
+
+#include "module.h"
+
+bool operand_resolve(struct str operand, pid_t pid, uint64_t *address, uint64_t *size)
+{
+	const struct sym_options options = { 0 };
+	struct addresses found = { 0 };
+	struct symbolizer *symbolizer;
+	struct symbol symbol;
+	struct spot spot;
+	bool is_clear;
+
+	*size = 0;
+	if (operand.len && is_digit(operand.ptr[0]) && parse_hex(operand, address))
+		return true;
+	symbolizer = symbolizer_new(&options);
+	symbolizer_lookup(symbolizer, NULL, pid, operand, &found);
+	is_clear = found.len == 1 || (!found.len && parse_hex(operand, address));
+	if (found.len == 1) {
+		*address = found.at[0];
+		spot = spot_in_process(symbolizer, &(struct origin){ .pid = pid }, *address);
+		if (spot.module && !spot.obstacle &&
+		    module_symbol(spot.module, spot.address, &symbol))
+			*size = symbol.size;
+	} else if (found.len) {
+		diag_error("%zu things in process %d are named '%.*s', the first at %#" PRIx64
+			   "; 'pi-sym -p %d --lookup' lists their addresses",
+			   found.len, pid, STR_ARG(operand), found.at[0], pid);
+	} else if (!is_clear) {
+		diag_error("nothing that process %d has loaded is named '%.*s'", pid,
+			   STR_ARG(operand));
+	}
+	symbolizer_free(symbolizer);
+	vec_free(&found);
+	return is_clear;
+}

@@ -1,0 +1,56 @@
+/* Counting perf events over a scope. */
+#pragma once
+
+#include <pi/event-names.h>
+#include <pi/proc.h>
+
+struct counted_event {
+	char *name;
+	struct named_event event;
+	int err; /* why it cannot be counted here, or 0 */
+};
+
+struct counted_events {
+	struct counted_event *at;
+	size_t len, cap;
+};
+
+struct count {
+	uint64_t value, enabled, running; /* the last two in nanoseconds */
+};
+
+/* Good during the call that it is passed to. */
+struct counter_reading {
+	pid_t pid;	  /* 0 for the machine */
+	int cpu;	  /* or -1 */
+	const char *comm; /* or NULL */
+	int64_t time;	  /* Unix nanoseconds */
+	const struct counted_event *event;
+	struct count count;
+	bool is_lost;
+};
+
+/* Scaled up for any time that it had to wait for a hardware counter. False where it is unknown. */
+bool reading_value(const struct counter_reading *reading, uint64_t *value);
+/* The share of the time for which it was counting, from 0 to 1. */
+bool reading_share(const struct counter_reading *reading, double *share);
+
+enum counter_split { SPLIT_BY_TARGET, SPLIT_BY_CPU, SPLIT_BY_PROCESS };
+
+struct counter_options {
+	struct counted_events events; /* each has been through event_fit() */
+	enum counter_split split;
+	int64_t interval; /* or 0 */
+	bool is_cumulative;
+	void (*emit)(const struct counter_reading *reading, void *context);
+	void *context;
+};
+
+struct counters;
+
+/* Reports why, and returns NULL, if it cannot. Both arguments must outlive it. */
+struct counters *counters_open(const struct scope *scope, const struct counter_options *options);
+/* The step of a feed, and when it is next due. */
+bool counters_step(void *counters, bool is_last);
+int64_t counters_due(const void *counters);
+void counters_close(struct counters *counters);
