@@ -1,7 +1,7 @@
 /* Rings and records that are built by hand. */
 #include <pi/number.h>
+#include <pi/recording.h>
 #include <pi/ring.h>
-#include <pi/sampler.h>
 
 #include "unit.h"
 
