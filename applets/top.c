@@ -199,14 +199,15 @@ static bool field(struct buf *out, int column, void *row)
 static struct reader *open_input(void)
 {
 	static struct words names;
-	struct reader_options options = { 0 };
+	struct reader_options options = { .patience = top.keys.len ? AWAIT_HEADER_BRIEFLY
+								   : AWAIT_HEADER };
 
 	for (int i = 0; i < 2; i++) {
 		vec_foreach(name, i ? &top.sums : &top.keys) {
 			if (isdigit((unsigned char)**name))
 				continue;
 			vec_push(&names, *name);
-			options.await_header = true;
+			options.patience = AWAIT_HEADER;
 		}
 	}
 	vec_push(&names, NULL);

@@ -206,3 +206,26 @@ pi-ps: line 4: 3 fields, but the header has 2"
 	unshare -pf pi-ibs -- "$FIXTURES/patterns" gather 150 | pi-sym | pi-top -H -n1 >top
 	assert_equal "$(cut -f1,2 top)" "$(rows 'hot_table|gather')"
 }
+
+@test "ps's columns are found where one before the pid has blanks in it" {
+	start "$FIXTURES/process" named 'a 1 b' 1 1
+	for format in comm,pid,ppid lstart,pid,comm args,pid,user; do
+		assert_equal "$(ps -ww -o "$format" -p "$PID" | pi-ps -H -o pid -)" "$PID"
+	done
+	run -3 pi-ps -H - < <(printf '%s\n' 'COMMAND   PID PPID' 'sleep 1 0000001 1')
+	assert_output "pi-ps: line 2: its numbers are not below their names"
+}
+
+@test "a header that sort has moved still says which column is the pid, and when it began" {
+	start "$FIXTURES/process" rest
+	assert_equal "$(pi-ps -o ppid,pid "$PID" | sort | pi-ps -H -o pid -)" "$PID"
+	run -1 pi-ps -H - < <(rows "$PID|1000.000000" 'pid|started')
+	assert_output --partial "has been reused"
+}
+
+@test "a stream with no header is not held up for one" {
+	coproc pi-ps -H -o pid - 3>&-
+	rows "$$|x" >&"${COPROC[1]}"
+	read -r -t 30 line <&"${COPROC[0]}"
+	assert_equal "$line" $$
+}

@@ -82,3 +82,9 @@ samples() {
 	run -0 pi-top sym </dev/null
 	assert_output ""
 }
+
+@test "texts that happen to be names of columns are rows" {
+	run -0 pi-top -H -o comm,count comm < <(rows 'comm|user' 'time|user' 'comm|comm' 'a|b')
+	assert_rows 'a|1' 'comm|1' 'time|1'
+	assert_equal "$(samples | sort | pi-top)" "$(samples | pi-top)"
+}

@@ -141,7 +141,8 @@ static void visit_row(struct walk *walk, const struct input *input, int pid_at, 
 
 static void walk_rows(struct walk *walk)
 {
-	struct reader *reader = cli_open_input((struct reader_options){ 0 }, true);
+	struct reader *reader =
+		cli_open_input((struct reader_options){ .patience = AWAIT_HEADER_BRIEFLY }, true);
 	const struct input *input = reader_input(reader);
 	int pid_at = -1, started_at = -1;
 	enum read_result result;

@@ -2,6 +2,8 @@
 
 #include "header.h"
 
+enum { COLUMNS_MAX = 1024 };
+
 /* Ours are lower-case words; ps adds the likes of %CPU, TIME+ and NI/PRI. */
 static bool is_name(struct str text)
 {
@@ -42,10 +44,16 @@ bool header_parse(struct header *header, struct str line, const char *const *key
 		split_at_blanks(names, line, SIZE_MAX);
 	else
 		split_at_tabs(names, line);
+	if (names->len > COLUMNS_MAX)
+		return false;
 	vec_foreach(name, names) {
 		*name = str_trim(*name);
 		if (!is_name(*name))
 			return false;
+		for (const struct str *earlier = names->at;
+		     earlier < name && !header->is_blank_separated; earlier++)
+			if (str_equal(*earlier, *name))
+				return false;
 	}
 	vec_foreach(name, names) {
 		header->has_key |= is_key(*name, keys);
@@ -73,12 +81,33 @@ bool header_interrupts(const struct header *header, const struct input *input)
 	if (input->columns.len == 1 && !input->has_header &&
 	    (header->names.len == 1 || header->is_blank_separated))
 		return header->has_key;
-	if (header->names.len != input->columns.len || header->known == header->names.len)
+	if (header->names.len != input->columns.len)
 		return true;
 	vec_foreach(column, &input->columns)
 		if (type_is_numeric(column->type))
 			return true;
-	return !input->has_header && header->has_key;
+	/* Any texts fit a table of texts, and a target chooses many of them. */
+	return header->has_key && (!input->has_header || header->known == header->names.len);
+}
+
+void header_find_spans(struct spans *spans, struct str line, const struct columns *columns)
+{
+	static const char *const texts[] = { "command", "cmd", "comm", "exe", NULL };
+	struct str rest = line;
+	bool are_needed = false;
+
+	vec_foreach(column, columns) {
+		struct str name = str_word(&rest);
+		bool is_text = is_key(name, texts) && column->type != TYPE_ID;
+
+		vec_push(spans,
+			 (struct span){ name.ptr - line.ptr, rest.ptr - line.ptr, is_text,
+					column->type == TYPE_ID && !str_is_nocase(name, "uid") });
+		are_needed |=
+			spans->len < columns->len && (is_text || str_is_nocase(name, "started"));
+	}
+	if (!are_needed)
+		spans->len = 0;
 }
 
 static void add_column(struct columns *columns, struct dict *names, struct buf *name,

@@ -41,6 +41,15 @@ static bool is_json_number(struct str field)
 	       (field.ptr[0] != '0' || field.len == 1 || field.ptr[1] == '.');
 }
 
+/* As a number, the version 1.10 would read back as 1.1. Our own seconds have six decimals. */
+static bool is_likely_text(struct str field)
+{
+	struct str decimals = field;
+
+	str_cut(&decimals, '.');
+	return str_is(field, "-0") || (str_ends(decimals, "0") && decimals.len != 6);
+}
+
 void json_put_row(struct buf *out, const struct columns *columns, struct str row,
 		  struct buf *scratch)
 {
@@ -53,7 +62,8 @@ void json_put_row(struct buf *out, const struct columns *columns, struct str row
 		if (field_is_unknown(field))
 			buf_add(out, STR("null"));
 		else if (column->type >= TYPE_MIXED && column->type != TYPE_ADDRESS &&
-			 is_json_number(field))
+			 is_json_number(field) &&
+			 (column->type != TYPE_MIXED || !is_likely_text(field)))
 			buf_add(out, field);
 		else
 			put_string(out, unescape(field, scratch));

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include <pi/clock.h>
 #include <pi/diag.h>
 #include <pi/escape.h>
 #include <pi/location.h>
@@ -13,6 +14,9 @@ enum {
 	QUOTED_MAX = 60, /* how much of a bad field a message repeats */
 };
 
+/* sort writes all at once, and a stream that has no header must not be held up for long. */
+#define BRIEF_WAIT_NS (80 * NS_PER_MS)
+
 struct reader {
 	struct reader_options options;
 	struct lines lines;
@@ -21,6 +25,7 @@ struct reader {
 	struct header header;
 	struct fields fields;
 	bool is_blank_separated;
+	struct spans spans;
 	bool owes_row; /* the line that began a table without a header */
 	bool has_looked_for_header;
 	bool gave_up;
@@ -57,6 +62,7 @@ void reader_free(struct reader *reader)
 	dict_clear(&reader->names, NULL);
 	fields_free(&reader->header.names);
 	fields_free(&reader->fields);
+	vec_free(&reader->spans);
 	free(reader);
 }
 
@@ -79,11 +85,14 @@ static bool is_header(struct reader *reader, struct str line)
 	return header_parse(&reader->header, line, reader->options.names);
 }
 
-static enum read_result begin_named_table(struct reader *reader)
+static enum read_result begin_named_table(struct reader *reader, struct str line)
 {
 	columns_from_header(&reader->input.columns, &reader->names, &reader->header);
 	reader->input.has_header = true;
 	reader->is_blank_separated = reader->header.is_blank_separated;
+	reader->spans.len = 0;
+	if (reader->is_blank_separated)
+		header_find_spans(&reader->spans, line, &reader->input.columns);
 	return READ_TABLE;
 }
 
@@ -137,20 +146,33 @@ static bool skip_title(struct reader *reader)
 	return false;
 }
 
-/* Looks as far as it takes for a header, then goes back to the line just taken. */
+/* A bare list, as pgrep prints, means the same with a header or without. */
+static bool may_await_header(const struct reader *reader)
+{
+	return !reader->has_looked_for_header &&
+	       (reader->options.patience == AWAIT_HEADER ||
+		(reader->options.patience == AWAIT_HEADER_BRIEFLY &&
+		 str_has(reader->input.line, '\t')));
+}
+
+/* Looks on for a header, then goes back to the line just taken. */
 static bool find_late_header(struct reader *reader)
 {
 	struct lines *lines = &reader->lines;
-	bool found = false;
+	int64_t deadline = clock_ns(CLOCK_MONOTONIC_COARSE) + BRIEF_WAIT_NS;
+	bool is_brief = reader->options.patience == AWAIT_HEADER_BRIEFLY, found = false;
 	struct str line;
 
 	lines_unget(lines);
 	if (!lines_hold(lines))
 		return false;
-	while (!found && lines_next(lines, &line) != LINE_END)
+	while (!found &&
+	       (!is_brief || (clock_ns(CLOCK_MONOTONIC_COARSE) < deadline &&
+			      lines_peek(lines, 0, false, &line))) &&
+	       lines_next(lines, &line) != LINE_END)
 		found = is_header(reader, line) && reader->header.has_key;
 	if (found)
-		begin_named_table(reader);
+		begin_named_table(reader, line);
 	lines_replay(lines);
 	return found;
 }
@@ -200,7 +222,9 @@ static void split_row(struct reader *reader, struct str line)
 {
 	const struct input *input = &reader->input;
 
-	if (reader->is_blank_separated && !str_has(line, '\t'))
+	if (reader->spans.len && !str_has(line, '\t'))
+		split_at_spans(&reader->fields, line, reader->spans.at, reader->spans.len);
+	else if (reader->is_blank_separated && !str_has(line, '\t'))
 		split_at_blanks(&reader->fields, line, input->columns.len);
 	else if (!input->has_header && is_pid_and_text(line))
 		split_at_blanks(&reader->fields, line, 2);
@@ -226,6 +250,11 @@ static enum read_result offer_row(struct reader *reader)
 	input->fields = fields->at;
 	if (fields->len == width)
 		return READ_ROW;
+	if (!fields->len) {
+		diag_error("line %" PRIu64 ": its numbers are not below their names",
+			   input->line_number);
+		return READ_BAD;
+	}
 	if (input->has_header) {
 		diag_error("line %" PRIu64 ": %zu field%s, but the header has %zu",
 			   input->line_number, fields->len, plural(fields->len), width);
@@ -295,13 +324,13 @@ enum read_result reader_next(struct reader *reader)
 			if (input->has_header && header_is_same(&reader->header, &input->columns))
 				continue;
 			if (!input->columns.len || header_interrupts(&reader->header, input))
-				return begin_named_table(reader);
+				return begin_named_table(reader, input->line);
 		}
 		if (!input->columns.len) {
 			reader->gave_up = is_foreign(reader, input->line);
 			if (reader->gave_up || (!may_be_row(input->line) && skip_title(reader)))
 				continue;
-			if (reader->options.await_header && !reader->has_looked_for_header) {
+			if (may_await_header(reader)) {
 				reader->has_looked_for_header = true;
 				if (find_late_header(reader))
 					return READ_TABLE;

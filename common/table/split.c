@@ -96,6 +96,29 @@ void split_at_blanks(struct fields *fields, struct str line, size_t limit)
 	cut_clean_copy(fields);
 }
 
+void split_at_spans(struct fields *fields, struct str line, const struct span *spans, size_t count)
+{
+	struct str rest = line, word = str_word(&rest);
+
+	fields->clean.len = fields->len = 0;
+	for (size_t i = 0; i < count; i++) {
+		size_t limit = i + 1 == count	    ? SIZE_MAX
+			       : spans[i].takes_gap ? spans[i + 1].start
+						    : spans[i].end;
+		const char *start = word.ptr, *end = start;
+
+		for (; word.len && (size_t)((spans[i].takes_gap ? str_end(word) - 1 : word.ptr) -
+					    line.ptr) < limit;
+		     word = str_word(&rest))
+			end = str_end(word);
+		if (spans[i].ends_flush && (size_t)(end - line.ptr) != spans[i].end)
+			return;
+		put_escaped(&fields->clean, str_between(start, end));
+		buf_add_char(&fields->clean, '\t');
+	}
+	cut_clean_copy(fields);
+}
+
 void fields_free(struct fields *fields)
 {
 	vec_free(fields);

@@ -16,4 +16,13 @@ struct fields {
 void split_at_tabs(struct fields *fields, struct str line);
 /* As ps prints them: with no escapes, and the last of at most @limit fields taking the rest. */
 void split_at_blanks(struct fields *fields, struct str line, size_t limit);
+/* Where one of ps's names stands in its header. */
+struct span {
+	size_t start, end;
+	bool takes_gap;	 /* its text is set flush left and may have blanks */
+	bool ends_flush; /* a number, which ends where its name does */
+};
+
+/* For ps's tables where blanks are no guide. Leaves no fields if a number is out of its place. */
+void split_at_spans(struct fields *fields, struct str line, const struct span *spans, size_t count);
 void fields_free(struct fields *fields);

@@ -357,11 +357,17 @@ void writer_flush(struct writer *writer)
 		write_out(writer);
 }
 
-void writer_finish(struct writer *writer)
+void writer_release_sorted(struct writer *writer)
 {
 	sorter_sort(&writer->sorter, writer->options->limit - writer->written);
 	for (size_t i = 0; i < writer->sorter.rows.len; i++)
 		put_row(writer, sorter_row(&writer->sorter, i));
+	sorter_sort(&writer->sorter, 0);
+}
+
+void writer_finish(struct writer *writer)
+{
+	writer_release_sorted(writer);
 	put_header(writer);
 	grid_draw(&writer->grid, &writer->shown, &writer->out);
 	write_out(writer);

@@ -12,8 +12,8 @@
 struct reader_options {
 	/* Names that mark a header though the registry may not know them. Ends with NULL. */
 	const char *const *names;
-	/* Hold rows back until their header comes, since sort and shuf move it. */
-	bool await_header;
+	/* sort and shuf move the header, so rows may be held back until it comes. */
+	enum { AWAIT_NO_HEADER, AWAIT_HEADER_BRIEFLY, AWAIT_HEADER } patience;
 	/* The writer of the input may be waiting for our answer, so never wait long to look ahead.
 	 */
 	bool prompt;

@@ -42,6 +42,8 @@ void writer_row(struct writer *writer, field_fn *field, void *row);
 void writer_bytes(struct writer *writer, struct str bytes);
 /* Writes what can be written: everything but rows that wait to be sorted. */
 void writer_flush(struct writer *writer);
+/* Sorts those too, so that the rows which follow are sorted apart from them. */
+void writer_release_sorted(struct writer *writer);
 /* Writes everything. */
 void writer_finish(struct writer *writer);
 
