@@ -32,6 +32,7 @@ static void columns(struct columns *offered)
 struct row {
 	struct writer *writer;
 	struct sockets *sockets;
+	uint64_t sockets_read_at;
 	struct peers *peers;
 	struct process *process;
 	pid_t tid;
@@ -249,6 +250,11 @@ static int visit(struct process *process, void *context)
 	struct pids tids = { 0 };
 	int err = 0;
 
+	if (!row->peers && row->sockets_read_at != cli_input_reads()) {
+		row->sockets_read_at = cli_input_reads();
+		sockets_free(row->sockets);
+		row->sockets = sockets_new();
+	}
 	row->process = process;
 	process_descriptor_owners(process, &tids);
 	for (size_t i = 0; i < tids.len && !err; i++) {

@@ -367,6 +367,9 @@ static void run(struct cli *cli)
 		/* On the beat, but with no rush to make up for one that was missed. */
 		due += ((clock_ns(CLOCK_MONOTONIC) - due) / interval + 1) * interval;
 		row.is_baseline = false;
+		/* With no end to wait for, each interval is sorted by itself. */
+		if (!count)
+			writer_release_sorted(cli->writer);
 		if (!cli_sleep_until(due))
 			break;
 	}

@@ -159,3 +159,24 @@ require_ipv6() {
 	run -0 timeout 60 pi-maps -H -o kind,deleted -w 'path~mount/file' "$PID"
 	assert_rows 'file|0'
 }
+
+@test "a socket that is newer than the first target on stdin is found" {
+	start "$FIXTURES/descriptors" unix
+	coproc pi-fd -H -o state -w fd=20 3>&-
+	echo "$PID" >&"${COPROC[1]}"
+	read -r -t 30 _ <&"${COPROC[0]}"
+	rm server.sock mailbox
+	kill "$PID"
+	finish "$PID"
+	start "$FIXTURES/descriptors" unix
+	echo "$PID" >&"${COPROC[1]}"
+	read -r -t 30 state <&"${COPROC[0]}"
+	assert_equal "$state" LISTEN
+}
+
+@test "a file that lives on under another name keeps the one that it was opened by" {
+	start "$FIXTURES/process" rest 9>first
+	ln first second
+	rm first
+	assert_equal "$(pi-fd -H -o name,deleted -w fd=9 "$PID")" "$(rows "$PWD/first|0")"
+}

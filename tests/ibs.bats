@@ -311,3 +311,20 @@ cue() {
 	assert_output --partial 'cannot keep objects in rows/kept'
 	[[ ! -e ran ]]
 }
+
+@test "memory that has moved onto an unmapped file is not taken for that file" {
+	sample "$FIXTURES/patterns" remap 600 "$FIXTURES/process"
+	assert_share 80 'F["region"] == "[anon]"' 'F["addr"] ~ /^0x1[01]......$/' named
+}
+
+@test "a program that is mostly generated code is not passed over in silence" {
+	run -125 pi-ibs --source timer --strict -O rows -- "$FIXTURES/patterns" jit 200
+	assert_output --regexp '^pi-ibs: [0-9]+ of [0-9]+ samples have no rows'
+}
+
+@test "a real-time signal is passed on to the command" {
+	start pi-ibs -O rows -- sh -c 'trap "exit 9" RTMIN; echo; while :; do sleep 0.01; done'
+	kill -RTMIN "$PID"
+	finish "$PID"
+	assert_equal "$status" 9
+}

@@ -37,7 +37,8 @@ value_of() {
 @test "which signals it ignores, blocks, catches and has pending, and each thread's" {
 	start "$FIXTURES/states" signals
 	eventually is_in_state "$PID" S
-	assert_equal "$(value_of signals ignored)" "SIGHUP SIGRTMIN+2"
+	# glibc keeps two signals to itself, and leaves them ignored in what it spawns.
+	assert_regex "$(value_of signals ignored)" '^SIGHUP( SIG3[23])* SIGRTMIN\+2$'
 	assert_equal "$(value_of signals pending) $(value_of signals blocked)" "SIGUSR2 SIGUSR2"
 	assert_regex "$(value_of signals caught)" '^SIGTERM( SIG3[23])*$'
 	run -0 pi-info -H -T -o tid,key,value -w tid!=- signals "$PID"
@@ -80,4 +81,10 @@ value_of() {
 	run -3 --separate-stderr as_nobody pi-info -H -o section "$PID"
 	assert_equal "$(uniq <<<"$output" | xargs)" "signals limits caps"
 	assert_regex "$stderr" CAP_SYS_PTRACE
+}
+
+@test "a version stays a text in JSON, and a token in a URL is masked" {
+	start "$FIXTURES/states" environment A=1.10 B=007 C=12 DBPASS=x D=https://t0ken@host/x E=ssh://git@host
+	assert_equal "$(pi-info --json env "$PID" | jq -sc 'map(.value)')" \
+		'["1.10","007",12,"***","https://***@host/x","ssh://git@host"]'
 }

@@ -226,3 +226,30 @@ at_rest() {
 	start "$FIXTURES/process" rest --token abc
 	run -1 pi-ps --redact -w 'args~abc' "$PID"
 }
+
+@test "-i with no end sorts each interval, and Ctrl-C ends it though its targets came by a pipe" {
+	start "$FIXTURES/process" rest
+	run -0 timeout 30 pi-ps -H -i 0.01 -s -pid -n 4 -o pid $$ "$PID"
+	assert_rows "$PID" $$ "$PID" $$
+	observe rows bash -c "exec pi-ps -i 0.01 - < <(echo $PID)"
+	eventually grep -q "^$PID" rows
+	kill -INT "$OBSERVER"
+	finish "$OBSERVER"
+	assert_equal "$status" 0
+}
+
+@test "SIGTERM ends an applet whose reader has stalled" {
+	mkfifo stalled
+	exec 8<>stalled
+	head -c 65536 /dev/zero >&8
+	spawn pi-ps -O stalled $$
+	eventually pi-ps -w 'wchan~pipe' -o pid "$PID"
+	kill -TERM "$PID"
+	finish "$PID"
+	assert_equal "$status" 143
+}
+
+@test "empty arguments after a program's name are real" {
+	spawn yes '' '' >/dev/null
+	eventually pi-ps -w "args=yes '' ''" "$PID"
+}

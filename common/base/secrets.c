@@ -46,7 +46,7 @@ bool is_secret_name(struct str name)
 			is_among(
 				part,
 				"password passwd passphrase secret secrets token credential credentials "
-				"apikey accesskey secretkey privatekey requirepass sshpass",
+				"apikey accesskey secretkey privatekey requirepass sshpass dbpass",
 				true) ||
 			is_among(part, "key pass pwd pw auth authorization cookie", false);
 		names_a_place = is_among(part, "file path dir sock socket stdin", false);
@@ -124,12 +124,18 @@ static void mask_after_colon(struct redaction *text, size_t len)
 }
 
 /* After "://". A password may hold "/" and "@", but a host's port is followed by its path. */
-static void redact_url(struct redaction *text)
+static void redact_url(struct redaction *text, struct str scheme)
 {
 	const char *at = memrchr(text->rest.ptr, '@', span(text->rest, " \t\n"));
 	struct str before_slash = { text->rest.ptr, span(text->rest, "/ \t\n") };
 	uint64_t port;
 
+	/* On the web, a user with no password is a token. */
+	if (str_starts(scheme, "http") && str_has(before_slash, '@') &&
+	    !str_has(before_slash, ':')) {
+		mask(text, span(before_slash, "@"));
+		return;
+	}
 	str_cut(&before_slash, ':');
 	if (at && before_slash.len && !parse_uint(before_slash, &port))
 		mask_after_colon(text, at - text->rest.ptr);
@@ -144,7 +150,7 @@ static void redact_after(struct redaction *text, struct str word, bool starts_ar
 
 	if (str_starts(rest, "://")) {
 		keep(text, 3);
-		redact_url(text);
+		redact_url(text, word);
 	} else if (is_flag_with_value && (str_is(word, "-u") || str_is(word, "--user"))) {
 		keep(text, 1);
 		if (!is_digit(text->rest.ptr[0])) /* uid:gid */

@@ -65,6 +65,8 @@ int command_finish(void);
 /* signals.c */
 
 void signals_catch(void);
+/* Where the rows go, so that a stalled reader cannot keep us from stopping. */
+void signals_watch_output(int fd);
 /* Lets the first Ctrl-C pass, since the source of our input will end on it. */
 void signals_outlast_input(void);
 /* From now on signals are the command's business. Call with them blocked. */

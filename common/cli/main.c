@@ -20,6 +20,7 @@ static struct choice format = { (const char *const[]){ "auto", "tsv", "table", "
 static const char *output_path;
 static bool wants_json, wants_quiet, wants_strict, wants_help, wants_version;
 static int output = STDOUT_FILENO;
+static uint64_t input_reads;
 static bool matched_nothing, has_begun_table, runs_until_stopped;
 
 static const struct flag row_flags[] = {
@@ -103,9 +104,15 @@ bool cli_sleep_until(int64_t nanoseconds)
 
 	runs_until_stopped = true;
 	writer_flush(cli.writer);
-	while (!cli_should_stop() && (left = nanoseconds - clock_ns(CLOCK_MONOTONIC)) > 0)
+	while (!cli_should_stop() && !signals_interrupted() &&
+	       (left = nanoseconds - clock_ns(CLOCK_MONOTONIC)) > 0)
 		cli_wait(NULL, 0, (int)MIN(left / NS_PER_MS + 1, INT32_MAX));
-	return !cli_should_stop();
+	return !cli_should_stop() && !signals_interrupted();
+}
+
+uint64_t cli_input_reads(void)
+{
+	return input_reads;
 }
 
 static bool wait_for_input(int fd)
@@ -117,6 +124,7 @@ static bool wait_for_input(int fd)
 	static int64_t flush_due;
 	int64_t now = clock_ns(CLOCK_MONOTONIC_COARSE);
 
+	input_reads++;
 	if (now < flush_due && poll((struct pollfd[]){ input }, 1, 0) > 0)
 		return !cli_should_stop();
 	flush_due = now + 50 * NS_PER_MS;
@@ -230,6 +238,7 @@ static bool open_output(void)
 		}
 		replace = !fstat(output, &info) && S_ISREG(info.st_mode);
 	}
+	signals_watch_output(output);
 	cli.writer = writer_new(output, replace, &rows);
 	return true;
 }

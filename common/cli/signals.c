@@ -13,14 +13,15 @@
 #define ECHO_NS (100 * NS_PER_MS)
 
 static const int stopping[] = { SIGINT, SIGTERM, SIGHUP };
-static const int forwarded[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM };
+static const int forwarded[] = { SIGINT,  SIGTERM,  SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2,
+				 SIGALRM, SIGWINCH, SIGPWR, SIGIO,   SIGPROF, SIGVTALRM };
 
 static struct sigaction given[NSIG];
 static sigset_t changed, given_mask;
 
 static volatile sig_atomic_t stop_request, interrupted, outlasts_input, command;
 static pid_t witness;
-static int witness_socket = -1;
+static int witness_socket = -1, output = STDOUT_FILENO;
 
 void signals_die_by(int number)
 {
@@ -79,6 +80,21 @@ static bool is_repeat(int number)
 	return now - first[number] > ECHO_NS;
 }
 
+/* After a request to stop, a reader that takes nothing for two seconds is not waited for. */
+static void check_output(int number)
+{
+	static bool was_full;
+	int saved_errno = errno;
+	bool is_full = !poll(&(struct pollfd){ .fd = output, .events = POLLOUT }, 1, 0);
+
+	(void)number;
+	if (is_full && was_full)
+		signals_die_by(stop_request);
+	was_full = is_full;
+	alarm(1);
+	errno = saved_errno;
+}
+
 static void on_signal(int number)
 {
 	int saved_errno = errno;
@@ -91,6 +107,12 @@ static void on_signal(int number)
 		interrupted = true;
 	if (!witness && !(number == SIGINT && outlasts_input))
 		stop_request = number;
+	if (stop_request && number != SIGINT) {
+		sigaction(SIGALRM,
+			  &(struct sigaction){ .sa_handler = check_output, .sa_flags = SA_RESTART },
+			  NULL);
+		alarm(1);
+	}
 	errno = saved_errno;
 }
 
@@ -126,6 +148,11 @@ void signals_catch(void)
 	sigprocmask(SIG_UNBLOCK, &changed, &given_mask);
 }
 
+void signals_watch_output(int fd)
+{
+	output = fd;
+}
+
 void signals_outlast_input(void)
 {
 	outlasts_input = true;
@@ -159,6 +186,8 @@ void signals_forward_to(pid_t pid)
 	command = pid;
 	for (size_t i = 0; i < ARRAY_SIZE(forwarded); i++)
 		handle(forwarded[i], on_signal);
+	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+		handle(number, on_signal);
 }
 
 void signals_stop_forwarding(void)

@@ -149,13 +149,16 @@ void descriptor_examine(struct descriptor *descriptor, int directory)
 	descriptor->inode = info.stx_ino;
 	descriptor->size = info.stx_size;
 	descriptor->device = makedev(info.stx_dev_major, info.stx_dev_minor);
-	/* A file may really have a name that ends so. */
-	if (info.stx_nlink || !str_strip_suffix(&descriptor->name, DELETED))
+	/* With links left, either its name really ends so, or it lives on under another. */
+	if (!str_ends(descriptor->name, DELETED) ||
+	    (info.stx_nlink &&
+	     path_has_inode(directory, "../root", descriptor->name, info.stx_ino)))
 		return;
+	str_strip_suffix(&descriptor->name, DELETED);
 	if (str_starts(descriptor->name, "/memfd:"))
 		descriptor->type = FD_MEMFD;
 	else
-		descriptor->is_deleted = true;
+		descriptor->is_deleted = !info.stx_nlink;
 }
 
 bool descriptor_info(const struct descriptor *descriptor, int directory, struct buf *text)

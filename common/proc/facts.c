@@ -106,11 +106,30 @@ bool process_arguments(struct process *process, struct str *arguments)
 		arguments->len--;
 	/*
 	 * A program that sets its title pads it with NULs, which look like empty arguments. A title
-	 * is one string, so a few NULs after several strings, or one after one, are real.
+	 * is one string of several words, so a few NULs after anything else are real.
 	 */
-	if (padded.len - arguments->len <= (str_has(*arguments, '\0') ? 8 : 2))
+	if (padded.len - arguments->len <=
+	    (str_has(*arguments, '\0') || !str_has(*arguments, ' ') ? 8 : 1))
 		*arguments = padded;
 	return true;
+}
+
+/* Devices are no proof: overlayfs has two. */
+bool path_has_inode(int dir, const char *root, struct str name, uint64_t inode)
+{
+	const int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC;
+	struct buf path = { 0 };
+	bool exists = false;
+	struct statx info;
+
+	for (int in_root = 0; in_root < 2 && !exists; in_root++) {
+		path.len = 0;
+		buf_printf(&path, "%s%.*s", in_root ? root : "", STR_ARG(name));
+		exists = !statx(dir, buf_text(&path), flags, STATX_INO, &info) &&
+			 info.stx_ino == inode;
+	}
+	buf_free(&path);
+	return exists;
 }
 
 bool process_link(struct process *process, const char *name, struct buf *target)

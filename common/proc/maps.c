@@ -72,25 +72,6 @@ static void settle_newlines(struct maps *maps, struct map *map, int dir)
 	buf_free(&target);
 }
 
-/* Whether the file's real name ends in " (deleted)". Devices are no proof: overlayfs has two. */
-static bool is_named_deleted(const struct map *map, int dir)
-{
-	const int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC;
-	struct buf path = { 0 };
-	bool exists = false;
-	struct statx info;
-
-	for (int in_root = 0; in_root < 2 && !exists; in_root++) {
-		path.len = 0;
-		buf_add_text(&path, in_root ? "root" : "");
-		buf_add(&path, map->name);
-		exists = !statx(dir, buf_text(&path), flags, STATX_INO, &info) &&
-			 info.stx_ino == map->inode;
-	}
-	buf_free(&path);
-	return exists;
-}
-
 static bool is_same_file(const struct map *a, const struct map *b)
 {
 	return a->inode && a->inode == b->inode && a->device == b->device;
@@ -103,7 +84,7 @@ static void settle_name(struct map *map, int dir)
 		return;
 	/* Shared memory that never had a name in a directory is marked as deleted too. */
 	map->is_deleted = map->kind == MAP_KIND_FILE || str_starts(map->name, "/dev/shm/");
-	if (map->is_deleted && is_named_deleted(map, dir))
+	if (map->is_deleted && path_has_inode(dir, "root", map->name, map->inode))
 		map->is_deleted = false;
 	else
 		str_strip_suffix(&map->name, DELETED);

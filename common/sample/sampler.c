@@ -19,7 +19,7 @@ struct sampler {
 	struct recording recording;
 	enum source_id source;
 	struct {
-		uint64_t all, with_address, without_address, untold;
+		uint64_t all, with_address, without_address, untold, in_no_file;
 	} counts;
 };
 
@@ -109,6 +109,14 @@ static bool open_source(struct sampler *sampler)
 	return sampler->source;
 }
 
+static bool is_in_file(const struct sample *sample)
+{
+	struct place place;
+
+	tracker_locate(sample->tracker, sample->process, sample->record->sample.ip, &place);
+	return place.object && !place.is_file_offset;
+}
+
 static void take_sample(const struct record *record, struct tracked *process, void *context)
 {
 	struct sampler *sampler = context;
@@ -129,6 +137,7 @@ static void take_sample(const struct record *record, struct tracked *process, vo
 		return;
 	sampler->counts.all++;
 	sampler->counts.untold += !is_told;
+	sampler->counts.in_no_file += !is_told && !is_in_file(&sample);
 	sampler->counts.with_address += access->addr != 0;
 	sampler->counts.without_address += !access->addr && access->op != ACCESS_NONE;
 	if (!access->addr && access->op == ACCESS_NONE) {
@@ -169,6 +178,12 @@ static void report_yield(const struct sampler *sampler)
 {
 	uint64_t all = sampler->counts.all;
 
+	/* The rows would otherwise pass for a picture of the whole program. */
+	if (sampler->counts.in_no_file * 4 > all && !sampler->options->keeps_all)
+		diag_skip(
+			"%" PRIu64 " of %" PRIu64
+			" samples have no rows: they are in code with no file to decode, such as a JIT's; --all-samples shows them",
+			sampler->counts.in_no_file, all);
 	if (!all)
 		diag_hint("no samples: the target spent too little time in user mode");
 	else if (sampler->counts.with_address != all)

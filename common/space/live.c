@@ -202,22 +202,29 @@ struct tracked *tracker_seed(struct tracker *tracker, pid_t pid, bool with_mappi
 	return process;
 }
 
+/* The data of a file may have been unmapped, and a realloc() may have moved memory to its place. */
+static bool may_have_moved(const struct tracked *process, const struct place *place)
+{
+	const struct object *object = place->object ? place->object : place->mapped;
+
+	return object && !place->is_code && object != process->space.program &&
+	       (object->kind == MAP_KIND_FILE || object->kind == MAP_KIND_SHM);
+}
+
 void tracker_locate(struct tracker *tracker, struct tracked *process, uint64_t address,
 		    struct place *place)
 {
-	bool can_read =
-		tracker->can_ask_proc && !process->has_ended && tracker->now > process->read_at;
+	bool is_found = space_locate(&process->space, address, place);
+	int64_t age = (int64_t)(tracker->now - process->read_at);
 	uint64_t page = PAGE_DOWN(address);
+	bool is_due = age > MAX(may_have_moved(process, place) ? 0 : REREAD_NS,
+				process->read_cost * REREAD_COST_FACTOR);
 
-	if (can_read && tracker->now - process->read_at >
-				(uint64_t)MAX(REREAD_NS, process->read_cost * REREAD_COST_FACTOR)) {
-		idmap_clear(&process->missed_pages, NULL);
-		read_mappings(tracker, process);
-		can_read = false;
-	}
-	if (space_locate(&process->space, address, place) || !can_read ||
-	    idmap_get(&process->missed_pages, page))
+	if (!tracker->can_ask_proc || process->has_ended || age <= 0 ||
+	    (!is_due && (is_found || idmap_get(&process->missed_pages, page))))
 		return;
+	if (is_due)
+		idmap_clear(&process->missed_pages, NULL);
 	read_mappings(tracker, process);
 	if (!space_locate(&process->space, address, place))
 		idmap_put(&process->missed_pages, page, process);

@@ -91,6 +91,8 @@ bool cli_sleep_until(int64_t nanoseconds);
 
 /* A reader of stdin that flushes our rows before it waits. Ends us if stdin is a terminal. */
 struct reader *cli_open_input(struct reader_options options, bool may_be_terminal);
+/* Changes with each read of stdin, after which what was learnt before may be stale. */
+uint64_t cli_input_reads(void);
 /* writer_begin() for a filter. Options that do not fit its first table are a usage error. */
 void cli_begin_table(const struct columns *columns, bool with_header);
 /* For a filter that cannot use a table, and has said why. */

@@ -110,6 +110,8 @@ int process_check_error(struct process *process, int err);
 struct job;
 bool process_run_guarded(struct process *process, struct job *job);
 
+/* Whether @name leads to @inode, for us or below the link @root, which is relative to @dir. */
+bool path_has_inode(int dir, const char *root, struct str name, uint64_t inode);
 /* The value on the line that starts with "@key:". */
 bool proc_find_value(struct str text, const char *key, struct str *value);
 

@@ -21,7 +21,9 @@ static void write_bytes(const void *bytes, size_t size)
 /* Its body is @text, which is eight bytes or a multiple. */
 static void write_record(const char *text, size_t claimed_size)
 {
-	write_bytes(&(struct perf_event_header){ .size = (uint16_t)claimed_size }, 8);
+	const uint8_t header[8] = { [6] = claimed_size & 0xff, (uint8_t)(claimed_size >> 8) };
+
+	write_bytes(header, sizeof(header));
 	write_bytes(text, strlen(text));
 }
 
