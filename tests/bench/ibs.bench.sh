@@ -3,25 +3,22 @@
 # shellcheck disable=SC2016 # for perl, or for later
 source "$(dirname "$0")/measure.bash"
 
-own_time() {
-	eval "$1"
-}
-
-seq 2000000 | shuf --random-source=<(yes) >numbers
+seq 2000000 | shuf >numbers
+head -n 500000 numbers >some
 ROUNDS=15 compare "pi-ibs: a busy loop, sampled against alone (s)" 1.03 \
 	'pi-ibs -O rows -- "$FIXTURES/patterns" timed 600' '"$FIXTURES/patterns" timed 600' own_time
-compare "pi-ibs: xz, sampled against alone, start to end (s)" 1.03 \
-	'pi-ibs -O rows -- xz -c -2 numbers' 'xz -c -2 numbers'
+ROUNDS=15 compare "pi-ibs: xz, sampled against alone, start to end (s)" 1.03 \
+	'pi-ibs -O rows -- xz -c -2 some' 'xz -c -2 some'
 
 share() {
 	local title=$1 with all
 	shift
-	pi-ibs --source timer --all-samples -O rows -- "$@" >/dev/null
+	pi-ibs --source timer -F 2000 --all-samples -O rows -- "$@" >/dev/null
 	all=$(($(wc -l <rows) - 1))
 	with=$(pi-sym -H -o addr -w 'addr!=-' <rows | wc -l)
 	report "pi-ibs: $title, samples with an address against all" "$with" "$all" "$(ratio "$with" "$all")" -
 }
 
 share sort sort numbers
-share xz xz -c -6 numbers
+share xz xz -c -6 some
 share perl perl -ne '$h{$_}++' numbers

@@ -3,14 +3,6 @@
 # shellcheck disable=SC2016 # for later
 source "$(dirname "$0")/measure.bash"
 
-start() {
-	mkfifo ready
-	"$FIXTURES/$1" "${@:2}" >ready &
-	PID=$!
-	read -r _ <ready
-	rm ready
-}
-
 stop() {
 	kill "$PID"
 	wait "$PID" || true

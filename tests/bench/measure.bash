@@ -43,3 +43,18 @@ peak_memory() {
 	eval "/usr/bin/time -f %M -o peak $1" >/dev/null
 	awk '{ print $1 / 1024 }' peak
 }
+
+# A MEASURE for a command that prints its own time.
+own_time() {
+	eval "$1"
+}
+
+# Starts a fixture, and waits until it is ready. Sets PID.
+start() {
+	mkfifo ready
+	"$FIXTURES/$1" "${@:2}" >ready &
+	# shellcheck disable=SC2034 # for the benchmarks
+	PID=$!
+	read -r _ <ready
+	rm ready
+}

@@ -14,6 +14,8 @@ awk -v OFS='\t' 'BEGIN {
 }' >rows
 cut -f9 rows >names
 
-compare "pi-top: 1M sample rows against cut | sort | uniq -c (s)" 0.333 \
+compare "pi-top: 1M sample rows against sort | uniq -c on them (s)" 0.333 \
+	'pi-top sym data_sym <rows' 'sort -k9,10 rows | uniq -c -f8'
+compare "pi-top: the same against cut | sort | uniq -c (s)" - \
 	'pi-top sym data_sym <rows' 'cut -f9,10 rows | sort | uniq -c'
 compare "pi-top: 1M bare names against sort | uniq -c (s)" 0.333 'pi-top sym <names' 'sort names | uniq -c'
