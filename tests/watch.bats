@@ -177,10 +177,10 @@ held() {
 @test "a running target whose first thread has gone is still known, and its end ends us" {
 	check() {
 		start "$FIXTURES/process" leaderless
-		observe rows "${WATCH[@]}" -o pid,action,depth,args "$PID"
+		observe rows "${WATCH[@]}" -o pid,action,depth,comm,args "$PID"
 		kill -USR1 "$PID"
 		finish "$OBSERVER"
-		assert_equal "$(tail -n +2 rows)" "$(rows "$PID|exit|0|$FIXTURES/process leaderless")"
+		assert_equal "$(tail -n +2 rows)" "$(rows "$PID|exit|0|process|$FIXTURES/process leaderless")"
 	}
 	with bpf perf
 }
@@ -355,7 +355,8 @@ held() {
 		observe rows "${WATCH[@]}" -e signal -o pid,signal,target "$PID"
 		kill -KILL "$PID"
 		finish "$OBSERVER"
-		assert_equal "$(tail -n +2 rows)" "$(rows "$BASHPID|SIGKILL|$PID")"
+		local sender=$BASHPID
+		assert_equal "$(tail -n +2 rows)" "$(rows "$sender|SIGKILL|$PID")"
 	}
 	with bpf
 }
@@ -454,32 +455,31 @@ teardown() {
 	with bpf ptrace
 }
 
-# The consumer runs /bin/echo for each row, and ends at the row for the marker.
-consume() {
+# A job whose consumer runs /bin/echo for each row, and which runs each command that it is sent.
+start_consumer() {
 	make_gate
 	cat >job <<-'EOF'
 		echo
-		read -r _ <in
-		"$@" $$ | cat | while read -r comm; do /bin/echo "$comm" >>seen; [ "$comm" != "$LAST" ] || break; done &
-		until [ -s seen ]; do :; done
-		/bin/true
-		until grep -qx true seen; do :; done
-		/bin/false
-		read -r _ <in
+		"$@" $$ | cat | while read -r comm; do /bin/echo "$comm" >>seen; done &
+		while read -r command <in; do $command; done
 	EOF
-	LAST=$1 start sh job "${WATCH[@]}" -e exec -o comm -w 'comm~^(echo|true|false)$' "${@:2}"
-	go
-	eventually grep -qsx "$1" seen
-	go
-	finish "$PID"
+	start setsid sh job "${WATCH[@]}" -e exec -o comm -w 'comm~^(echo|true|false)$' "$@"
+	eventually test -s seen
 }
 
 @test "a consumer that runs a command for each row makes no loop" {
 	check() {
-		consume false
+		start_consumer
+		for command in true false; do
+			echo "/bin/$command" >&8
+			eventually grep -qx "$command" seen
+		done
+		kill -- -"$PID"
 		assert_equal "$(xargs <seen)" "comm true false"
-		rm in seen
-		consume echo --own-pipeline
+		mkdir asked && cd asked
+		start_consumer --own-pipeline
+		eventually grep -qx echo seen
+		kill -- -"$PID"
 	}
 	with bpf perf
 }

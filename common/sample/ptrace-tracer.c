@@ -20,8 +20,9 @@
 #define TRACE_OPTIONS \
 	(PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | \
 	 PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD)
-/* Our own tracees only, and each stays as it is until we have looked at it. */
-#define WAIT_OPTIONS (WEXITED | WNOWAIT | __WALL | __WNOTHREAD)
+#define OUR_TRACEES (__WALL | __WNOTHREAD)
+/* One that has ended stays in /proc until we have looked at it. */
+#define PEEK (WEXITED | WNOWAIT | OUR_TRACEES)
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 
 /* The facts that can change without an exec, and so are read for each event. */
@@ -327,7 +328,12 @@ static void take_news(struct tracer *tracer, const siginfo_t *info)
 	if (!tracee)
 		tracee = add_tracee(tracer, info->si_pid, 0);
 	if (!wait_status_of(info, &status)) {
-		take_stop(tracer, tracee, info->si_status);
+		siginfo_t stop = { 0 };
+
+		/* After a thread's exec, the kernel refuses every request until a real wait. */
+		if (!waitid(P_PID, tracee->tid, &stop, WSTOPPED | WNOHANG | OUR_TRACEES) &&
+		    stop.si_pid)
+			take_stop(tracer, tracee, stop.si_status);
 		return;
 	}
 	if (tracee->tid == tracee->pid)
@@ -337,7 +343,7 @@ static void take_news(struct tracer *tracer, const siginfo_t *info)
 	if (tracee->tid == tracer->options.command)
 		tracer->has_ended = true;
 	else
-		waitpid(tracee->tid, NULL, __WALL | __WNOTHREAD | WNOHANG);
+		waitpid(tracee->tid, NULL, OUR_TRACEES | WNOHANG);
 	free_tracee(idmap_remove(&tracer->tracees, info->si_pid));
 }
 
@@ -373,7 +379,7 @@ bool tracer_step(struct tracer *tracer)
 {
 	siginfo_t info;
 
-	if (waitid(P_ALL, 0, &info, WAIT_OPTIONS))
+	if (waitid(P_ALL, 0, &info, PEEK))
 		return errno == EINTR;
 	take_news(tracer, &info);
 	return !tracer->has_ended;
@@ -383,8 +389,8 @@ void tracer_finish(struct tracer *tracer)
 {
 	siginfo_t info = { 0 };
 
-	if (!tracer->has_ended &&
-	    !waitid(P_PID, tracer->options.command, &info, WAIT_OPTIONS | WNOHANG) && info.si_pid)
+	if (!tracer->has_ended && !waitid(P_PID, tracer->options.command, &info, PEEK | WNOHANG) &&
+	    info.si_pid)
 		take_news(tracer, &info);
 	idmap_clear(&tracer->tracees, free_tracee);
 	process_free(&tracer->process);

@@ -52,7 +52,7 @@ static struct watch_event *with_facts(struct perf_watch *perf, struct tracked *t
 
 static struct str comm_of(struct perf_watch *perf, struct tracked *process)
 {
-	return str_from(process ? tracker_comm(perf->tracker, process, process->pid) : NULL);
+	return str_from(process ? tracker_process_comm(perf->tracker, process) : NULL);
 }
 
 static void deliver(struct perf_watch *perf, struct tracked *process, struct watch_event *event)

@@ -79,8 +79,7 @@ static size_t add_running_threads(struct tracker *tracker, struct tracked *proce
 		if (thread && !thread->has_exited)
 			continue;
 		thread = tracker_add_thread(tracker, process, *tid);
-		str_copy(thread->comm, sizeof(thread->comm), str_from(stat.comm));
-		thread->has_comm = true;
+		tracked_name_set(&thread->name, str_from(stat.comm));
 	}
 	vec_free(&tids);
 	return count;
@@ -125,24 +124,34 @@ bool tracker_thread_is_gone(struct tracker *tracker, const struct tracked_thread
 	return !is_ahead(tracker, PERF_RECORD_EXIT, thread->tid);
 }
 
-const char *tracker_comm(struct tracker *tracker, struct tracked *process, pid_t tid)
+static const char *comm_of(struct tracker *tracker, struct tracked *process, pid_t tid,
+			   struct tracked_name *name)
 {
-	struct tracked_thread *thread = tracker_thread(tracker, process, tid);
 	struct proc_stat stat;
 
-	if (!thread && !process->has_ended)
-		thread = tracker_add_thread(tracker, process, tid);
-	if (thread && !thread->has_comm && !thread->has_asked_for_comm) {
-		thread->has_asked_for_comm = true;
+	if (!name->is_known && !name->was_asked_for) {
+		name->was_asked_for = true;
 		if (tracker_open_proc(tracker, process) &&
 		    process_thread_stat(&tracker->proc, tid, &stat) &&
 		    tracker_proc_was_current(tracker, process) &&
-		    !is_ahead(tracker, PERF_RECORD_COMM, tid)) {
-			str_copy(thread->comm, sizeof(thread->comm), str_from(stat.comm));
-			thread->has_comm = true;
-		}
+		    !is_ahead(tracker, PERF_RECORD_COMM, tid))
+			tracked_name_set(name, str_from(stat.comm));
 	}
-	return thread && thread->has_comm ? thread->comm : NULL;
+	return name->is_known ? name->comm : NULL;
+}
+
+const char *tracker_comm(struct tracker *tracker, struct tracked *process, pid_t tid)
+{
+	struct tracked_thread *thread = tracker_thread(tracker, process, tid);
+
+	if (!thread && !process->has_ended)
+		thread = tracker_add_thread(tracker, process, tid);
+	return thread ? comm_of(tracker, process, tid, &thread->name) : NULL;
+}
+
+const char *tracker_process_comm(struct tracker *tracker, struct tracked *process)
+{
+	return comm_of(tracker, process, process->pid, &process->name);
 }
 
 struct newer_mappings {

@@ -9,8 +9,8 @@
 struct tracked_thread {
 	pid_t tid;
 	struct tracked *process;
-	bool has_exited, has_comm, has_asked_for_comm;
-	char comm[16];
+	bool has_exited;
+	struct tracked_name name;
 	LIST_ENTRY(tracked_thread) siblings;
 };
 
@@ -32,6 +32,7 @@ struct tracker {
 	struct maps maps;
 };
 
+void tracked_name_set(struct tracked_name *name, struct str comm);
 struct tracked *tracker_add_process(struct tracker *tracker, pid_t pid);
 void tracker_end_process(struct tracker *tracker, struct tracked *process);
 struct tracked_thread *tracker_add_thread(struct tracker *tracker, struct tracked *process,

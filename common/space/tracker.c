@@ -108,6 +108,12 @@ void tracker_list(const struct tracker *tracker, struct pids *pids)
 	}
 }
 
+void tracked_name_set(struct tracked_name *name, struct str comm)
+{
+	str_copy(name->comm, sizeof(name->comm), comm);
+	name->is_known = true;
+}
+
 struct tracked *tracker_add_process(struct tracker *tracker, pid_t pid)
 {
 	struct tracked *process = mem_zalloc(sizeof(*process));
@@ -180,10 +186,10 @@ static struct tracked *apply_fork(struct tracker *tracker, const struct record *
 		child = running_process(tracker, record->pid);
 	}
 	thread = tracker_add_thread(tracker, child, record->tid);
-	if (creator && creator->has_comm) {
-		memcpy(thread->comm, creator->comm, sizeof(thread->comm));
-		thread->has_comm = true;
-	}
+	if (creator && creator->name.is_known)
+		thread->name = creator->name;
+	if (record_is_new_process(record))
+		child->name = thread->name;
 	return child;
 }
 
@@ -199,8 +205,9 @@ static struct tracked *apply_comm(struct tracker *tracker, const struct record *
 		space_exec(&process->space);
 	}
 	thread = running_thread(tracker, process, record->tid);
-	str_copy(thread->comm, sizeof(thread->comm), record->comm);
-	thread->has_comm = true;
+	tracked_name_set(&thread->name, record->comm);
+	if (record->tid == record->pid)
+		process->name = thread->name;
 	return process;
 }
 
@@ -227,12 +234,16 @@ static struct tracked *apply_exit(struct tracker *tracker, const struct record *
 /* Any exec, rename or mapping may be among what was lost. */
 static void apply_loss(struct tracker *tracker)
 {
-	idmap_foreach(slot, &tracker->processes)
-		forget_image(slot->value);
+	idmap_foreach(slot, &tracker->processes) {
+		struct tracked *process = slot->value;
+
+		forget_image(process);
+		process->name = (struct tracked_name){ 0 };
+	}
 	idmap_foreach(slot, &tracker->threads) {
 		struct tracked_thread *thread = slot->value;
 
-		thread->has_comm = thread->has_asked_for_comm = false;
+		thread->name = (struct tracked_name){ 0 };
 	}
 }
 

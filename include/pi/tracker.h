@@ -4,6 +4,11 @@
 #include <pi/capture.h>
 #include <pi/space.h>
 
+struct tracked_name {
+	bool is_known, was_asked_for;
+	char comm[16];
+};
+
 /* The tracker owns it, and frees it a while after the process has ended. */
 struct tracked {
 	pid_t pid, ppid;      /* ppid is 0 where unknown */
@@ -15,6 +20,7 @@ struct tracked {
 	LIST_HEAD(, tracked_thread) threads; /* those that have not exited */
 	uint64_t read_at;		     /* when its mappings were last read from /proc */
 	int64_t read_cost;
+	struct tracked_name name; /* its first thread's, which it keeps when that exits */
 	struct idmap missed_pages;
 };
 
@@ -37,6 +43,7 @@ struct tracked *tracker_find(const struct tracker *tracker, pid_t pid);
 void tracker_list(const struct tracker *tracker, struct pids *pids);
 /* The thread's name, or NULL. Good until the next record. */
 const char *tracker_comm(struct tracker *tracker, struct tracked *process, pid_t tid);
+const char *tracker_process_comm(struct tracker *tracker, struct tracked *process);
 
 /* Where @address lay at the time of the last record. Good until the next call or record. */
 void tracker_locate(struct tracker *tracker, struct tracked *process, uint64_t address,
