@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/capability.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -78,7 +79,12 @@ static int configure(struct probe *probe)
 {
 	struct probe_config *config = &probe->options.config;
 	size_t wanted = probe->options.ring_size ? probe->options.ring_size : DEFAULT_RING_SIZE;
+	struct stat namespace;
 
+	if (!stat("/proc/self/ns/pid", &namespace)) {
+		config->namespace_device = namespace.st_dev;
+		config->namespace_inode = namespace.st_ino;
+	}
 	for (probe->ring_size = sysconf(_SC_PAGESIZE); probe->ring_size < wanted;)
 		probe->ring_size *= 2;
 	config->is_machine = probe->scope->is_machine;

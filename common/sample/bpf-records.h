@@ -13,9 +13,10 @@
 /* Fixed before the programs are verified, so that code which it rules out costs nothing. */
 struct probe_config {
 	__u64 wake_at; /* bytes in the ring; below this the reader comes by the clock */
+	__u64 namespace_device, namespace_inode; /* of the loader's pid namespace, or 0 */
 	__u8 is_machine;
 	__u8 wants_forks, wants_arguments, wants_host, wants_exe, wants_cwd, wants_cgroup;
-	__u8 wants_cpu_time;
+	__u8 wants_cpu_time, wants_nspid, wants_parent_comm;
 };
 
 struct probe_state {

@@ -164,13 +164,13 @@ int on_return(struct bpf_raw_tracepoint_args *context)
 	__s64 result = (__s64)context->args[1];
 	struct transfer call;
 	const __u64 *args = call.args;
-	__u32 pid;
+	__u32 pid = current_pid();
 
-	if (result < 0)
+	/* Every call on the machine comes here, so most must leave at once. */
+	if (result < 0 || !is_in_scope(pid))
 		return 0;
 	call = transfer_of((const void *)context->args[0]);
-	pid = call.kind ? visible_pid(current_task()) : 0;
-	if (!is_in_scope(pid))
+	if (!call.kind)
 		return 0;
 	if (call.kind == TRANSFER_RECVMMSG || call.kind == TRANSFER_SENDMMSG)
 		result = (__u32)message_bytes(args[1], result, call.is_32_bit ? 4 : 8);
@@ -198,21 +198,21 @@ int on_return(struct bpf_raw_tracepoint_args *context)
 SEC("raw_tp/sched_process_fork")
 int on_fork(struct bpf_raw_tracepoint_args *context)
 {
-	scope_fork(current_task(), (struct task_struct *)context->args[1]);
+	scope_fork(current_pid(), (struct task_struct *)context->args[1]);
 	return 0;
 }
 
 SEC("raw_tp/sched_process_exec")
 int on_exec(void)
 {
-	scope_exec(current_task());
+	scope_exec();
 	return 0;
 }
 
 SEC("raw_tp/sched_process_exit")
 int on_exit(void)
 {
-	__u32 pid = scope_exit(current_task());
+	__u32 pid = scope_exit();
 
 	bpf_map_delete_elem(&members, &pid);
 	return 0;

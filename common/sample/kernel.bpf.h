@@ -204,7 +204,7 @@ struct kernel_siginfo {
 struct signal_struct {
 	atomic_t live;
 	unsigned int flags;
-	int group_exit_code;
+	int nr_threads, group_exit_code;
 	struct list_head thread_head;
 	struct pid *pids[4];
 	unsigned long maxrss;

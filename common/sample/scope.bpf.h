@@ -37,16 +37,40 @@ static __always_inline struct upid *id_at_level(struct pid *id, __u32 level)
 	       level * (__u64)bpf_core_type_size(struct upid);
 }
 
+static __always_inline struct upid *innermost_id(struct task_struct *task)
+{
+	struct pid *id = process_id(task);
+
+	return id_at_level(id, BPF_CORE_READ(id, level));
+}
+
 /* The pid of the task's process in the loader's namespace, or 0 if it is outside. */
 static __always_inline __u32 visible_pid(struct task_struct *task)
 {
-	struct pid *id = process_id(task);
-	struct upid *ours = id_at_level(id, state.pid_level);
+	struct upid *ours;
+	struct pid *id;
 
-	if (state.pid_level && (BPF_CORE_READ(id, level) < state.pid_level ||
-				(__u64)BPF_CORE_READ(ours, ns) != state.pid_namespace))
+	if (!state.pid_level)
+		return BPF_CORE_READ(task, tgid);
+	id = process_id(task);
+	ours = id_at_level(id, state.pid_level);
+	if (BPF_CORE_READ(id, level) < state.pid_level ||
+	    (__u64)BPF_CORE_READ(ours, ns) != state.pid_namespace)
 		return 0;
 	return BPF_CORE_READ(ours, nr);
+}
+
+/* The helpers are cheaper than reading, but know nothing of a namespace inside the loader's. */
+static __always_inline __u32 current_pid(void)
+{
+	struct bpf_pidns_info ids;
+
+	if (!state.pid_level)
+		return bpf_get_current_pid_tgid() >> 32;
+	if (!bpf_get_ns_current_pid_tgid(config.namespace_device, config.namespace_inode, &ids,
+					 sizeof(ids)))
+		return ids.tgid;
+	return visible_pid(current_task());
 }
 
 static __always_inline bool is_in_scope(__u32 pid)
@@ -63,13 +87,13 @@ static __always_inline bool is_in_scope(__u32 pid)
 
 /* These three keep the scope up to date, and return the process's pid if it is part of it. */
 
-static __always_inline __u32 scope_fork(struct task_struct *parent, struct task_struct *child)
+static __always_inline __u32 scope_fork(__u32 creator, struct task_struct *child)
 {
 	__u32 pid = is_leader(child) ? visible_pid(child) : 0, running = MEMBER_RUNNING;
 
 	if (!pid || config.is_machine)
 		return pid;
-	if (!is_in_scope(visible_pid(parent)))
+	if (!is_in_scope(creator))
 		return 0;
 	if (!bpf_map_update_elem(&members, &pid, &running, BPF_ANY))
 		return pid;
@@ -77,9 +101,9 @@ static __always_inline __u32 scope_fork(struct task_struct *parent, struct task_
 	return 0;
 }
 
-static __always_inline __u32 scope_exec(struct task_struct *task)
+static __always_inline __u32 scope_exec(void)
 {
-	__u32 pid = visible_pid(task), *membership = bpf_map_lookup_elem(&members, &pid);
+	__u32 pid = current_pid(), *membership = bpf_map_lookup_elem(&members, &pid);
 
 	if (membership)
 		*membership = MEMBER_RUNNING;
@@ -87,11 +111,11 @@ static __always_inline __u32 scope_exec(struct task_struct *task)
 }
 
 /* Only for the last thread. The caller removes the member, which may end the observation. */
-static __always_inline __u32 scope_exit(struct task_struct *task)
+static __always_inline __u32 scope_exit(void)
 {
-	__u32 pid = BPF_CORE_READ(task, signal, live.counter) ? 0 : visible_pid(task);
+	__u32 pid = current_pid();
 
-	return is_in_scope(pid) ? pid : 0;
+	return is_in_scope(pid) && !BPF_CORE_READ(current_task(), signal, live.counter) ? pid : 0;
 }
 
 /* Attached to nothing: the loader runs it once, and so is the current task. */
@@ -100,10 +124,9 @@ int meet_loader(void)
 {
 	struct task_struct *task = current_task();
 	struct pid *id = process_id(task);
-	struct upid *own;
+	struct upid *own = innermost_id(task);
 
 	state.pid_level = BPF_CORE_READ(id, level);
-	own = id_at_level(id, state.pid_level);
 	state.pid = BPF_CORE_READ(own, nr);
 	state.pid_namespace = (__u64)BPF_CORE_READ(own, ns);
 	state.root_mount = (__u64)BPF_CORE_READ(task, fs, root.mnt);

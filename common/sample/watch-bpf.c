@@ -165,6 +165,8 @@ static void *bpf_watch_open(struct watch *watch, struct buf *why)
 			    .wants_exe = !!(facts & FACT_EXE),
 			    .wants_cwd = !!(facts & FACT_CWD),
 			    .wants_cgroup = !!(facts & FACT_CGROUP),
+			    .wants_nspid = !!(facts & FACT_NSPID),
+			    .wants_parent_comm = !!(facts & FACT_PARENT_COMM),
 			    .wants_cpu_time = !!(facts & FACT_CPU_TIME) },
 		.ring_size = watch->options->ring_size,
 		.take = take_record,

@@ -62,15 +62,17 @@ static __always_inline void describe(struct draft *draft, enum task_record_kind 
 {
 	struct task_struct *parent = BPF_CORE_READ(task, real_parent);
 	struct task_record *record = record_of(draft);
-	struct pid *id = process_id(task);
-	struct upid *innermost = id_at_level(id, BPF_CORE_READ(id, level));
 
 	record->pid = pid;
-	record->nspid = BPF_CORE_READ(innermost, nr);
+	if (config.wants_nspid) {
+		struct upid *innermost = innermost_id(task);
+
+		record->nspid = BPF_CORE_READ(innermost, nr);
+	}
 	record->uid = BPF_CORE_READ(task, real_cred, euid.val);
 	BPF_CORE_READ_INTO(&record->comm, task, group_leader, comm);
 	record->ppid = visible_pid(parent);
-	if (record->ppid)
+	if (config.wants_parent_comm && record->ppid)
 		BPF_CORE_READ_INTO(&record->parent_comm, parent, group_leader, comm);
 	add_texts(draft, kind, task);
 }
@@ -115,7 +117,7 @@ SEC("raw_tp/sched_process_exec")
 int on_exec(void)
 {
 	struct task_struct *task = current_task();
-	__u32 pid = scope_exec(task);
+	__u32 pid = scope_exec();
 	struct draft *draft;
 
 	if (!pid)
@@ -155,27 +157,36 @@ static __always_inline __s64 cpu_time(struct signal_struct *process)
 	return -1;
 }
 
+static __always_inline bool is_first_to_report(struct signal_struct *process, struct life life)
+{
+	bool never_had_threads = BPF_CORE_READ(process, nr_threads) == 1 &&
+				 !BPF_CORE_READ(process, sum_sched_runtime);
+
+	return never_had_threads ||
+	       bpf_map_update_elem(&ended, &life, &(bool){ true }, BPF_NOEXIST) != -EEXIST;
+}
+
 SEC("raw_tp/sched_process_exit")
 int on_exit(void)
 {
 	struct task_struct *task = current_task();
 	struct signal_struct *process = BPF_CORE_READ(task, signal);
-	__u32 pid = scope_exit(task);
+	__u32 pid = scope_exit();
 	struct task_record *record;
 	struct draft *draft;
-	struct life life;
+	__u64 start;
 
 	if (!pid)
 		return 0;
-	life = (struct life){ pid, BPF_CORE_READ(task, group_leader, start_boottime) };
+	start = BPF_CORE_READ(task, group_leader, start_boottime);
 	draft = begin(RECORD_EXIT);
-	if (!draft || bpf_map_update_elem(&ended, &life, &(bool){ true }, BPF_NOEXIST) == -EEXIST)
+	if (!draft || !is_first_to_report(process, (struct life){ pid, start }))
 		return 0;
 	record = record_of(draft);
 	record->status = BPF_CORE_READ(process, flags) & SIGNAL_GROUP_EXIT
 				 ? BPF_CORE_READ(process, group_exit_code)
 				 : BPF_CORE_READ(task, group_leader, exit_code);
-	record->elapsed = (__s64)(bpf_ktime_get_boot_ns() - life.start);
+	record->elapsed = (__s64)(bpf_ktime_get_boot_ns() - start);
 	record->peak_pages = BPF_CORE_READ(process, maxrss);
 	if (config.wants_cpu_time)
 		record->cpu_time = cpu_time(process);
@@ -189,7 +200,7 @@ SEC("raw_tp/sched_process_fork")
 int on_fork(struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct *child = (struct task_struct *)context->args[1];
-	__u32 pid = scope_fork(current_task(), child);
+	__u32 creator = current_pid(), pid = scope_fork(creator, child);
 	struct draft *draft = pid ? begin(RECORD_FORK) : NULL;
 
 	if (!draft)
@@ -201,7 +212,7 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 		record_of(draft)->pid = pid;
 		record_of(draft)->ppid = visible_pid(BPF_CORE_READ(child, real_parent));
 	}
-	record_of(draft)->creator = visible_pid(current_task());
+	record_of(draft)->creator = creator;
 	draft_send(draft);
 	return 0;
 }
@@ -241,7 +252,7 @@ int on_signal(struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct *target = (struct task_struct *)context->args[2];
 	bool has_sender = is_from_current((struct kernel_siginfo *)context->args[1]);
-	__u32 sender = has_sender ? visible_pid(current_task()) : 0, pid = visible_pid(target);
+	__u32 sender = has_sender ? current_pid() : 0, pid = visible_pid(target);
 	__u32 signal = context->args[0];
 	struct task_record *record;
 	struct draft *draft;

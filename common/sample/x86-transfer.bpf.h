@@ -24,8 +24,10 @@ struct transfer {
 };
 
 /* The ABI fixes this layout, so it needs no relocation and can be read at one go. */
+enum { REGISTERS_BEFORE_BX = 5 };
+
 struct registers {
-	__u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, number;
+	__u64 bx, r11, r10, r9, r8, ax, cx, dx, si, di, number;
 };
 
 enum { TS_COMPAT = 2 };
@@ -143,12 +145,11 @@ static __always_inline struct transfer transfer_of_32_bit(const struct registers
 }
 
 /* Of the call that is returning. Its arguments are still in the saved registers. */
-static __always_inline struct transfer transfer_of(const void *registers)
+static __always_inline struct transfer transfer_of(const __u64 *registers)
 {
 	struct registers saved;
 
-	/* Every call on the machine comes here, so most must leave at once. */
-	if (bpf_probe_read_kernel(&saved, sizeof(saved), registers) ||
+	if (bpf_probe_read_kernel(&saved, sizeof(saved), registers + REGISTERS_BEFORE_BX) ||
 	    (!kind_of_64_bit(saved.number) && !kind_of_32_bit(saved.number)))
 		return (struct transfer){ TRANSFER_NONE, false, { 0 } };
 	if (BPF_CORE_READ(current_task(), thread_info.status) & TS_COMPAT)

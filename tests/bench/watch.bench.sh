@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# pi-watch in a storm of short commands. forkstat listens to the whole machine, so the comparison
+# with it is in "make vm".
+# shellcheck disable=SC2016 # for later
+source "$(dirname "$0")/measure.bash"
+
+COMMANDS=20000
+storm='"$FIXTURES/storm" $COMMANDS'
+
+# Runs a storm of so many commands. Prints the watcher's own CPU seconds and peak MB.
+watch_storm() {
+	pi-watch --strict --source "$1" -O rows -- sh -c '"$0" "$1"; cat /proc/$PPID/stat /proc/$PPID/status' \
+		"$FIXTURES/storm" "$2" | awk -v tick="$(getconf CLK_TCK)" '
+		NR == 1 { cpu = ($14 + $15) / tick } /^VmHWM/ { print cpu, $2 / 1024 }'
+}
+
+# Counts the commands that lack exactly one exec and one exit with the right arguments and status.
+report_wrong() {
+	local wrong
+	wrong=$(awk -F'\t' -v count="$2" '$10 ~ /^storm exit / { seen[$10]++; has[$3, $10, $8] }
+		END { for (i = 0; i < count; i++) { args = "storm exit " i
+			wrong += !(seen[args] == 2 && ("exec", args, "-") in has && ("exit", args, i % 256) in has) }
+		print wrong }' rows)
+	report "pi-watch $1: commands wrong or missed, against all" "$wrong" "$2" "$(ratio "$wrong" "$2")" 0
+}
+
+report_limit() {
+	report "$1" "$2" "$3" "$(ratio "$2" "$3")" 1
+}
+
+bench_ptrace() {
+	watch_storm ptrace $COMMANDS >/dev/null
+	report_wrong ptrace $COMMANDS
+	COMMANDS=4000 ROUNDS=3 compare "pi-watch ptrace: a storm, against strace (s)" - \
+		"pi-watch --source ptrace -O rows -- $storm" \
+		"strace -f --seccomp-bpf -e trace=execve -s 4096 -o rows $storm"
+	COMMANDS=4000 ROUNDS=3 compare "pi-watch ptrace: a storm, watched against alone (s)" - \
+		"pi-watch --source ptrace -O rows -- $storm" "$storm"
+}
+
+bench_cost() {
+	local starts=() round
+	for ((round = 0; round < 15; round++)); do
+		starts+=("$(wall_time 'pi-watch --source bpf -- true')")
+	done
+	report_limit "pi-watch bpf: start to end for true, against the limit (s)" "$(median "${starts[@]}")" 0.1
+	compare "pi-watch bpf: a storm, watched against alone (s)" 1.05 \
+		"pi-watch --source bpf -O rows -- $storm" "$storm"
+}
+
+bench_size() {
+	local start=$EPOCHREALTIME cpu short long wall
+	read -r cpu short < <(watch_storm bpf $COMMANDS)
+	wall=$(awk -v start="$start" -v end="$EPOCHREALTIME" 'BEGIN { print end - start }')
+	report_wrong bpf $COMMANDS
+	report "pi-watch bpf: its CPU time, against the storm's length (s)" "$cpu" "$wall" "$(ratio "$cpu" "$wall")" -
+	read -r _ long < <(watch_storm bpf $((10 * COMMANDS)))
+	report_wrong bpf $((10 * COMMANDS))
+	report_limit "pi-watch bpf: peak memory, against the limit (MB)" "$long" 32
+	report "pi-watch bpf: peak memory, 200,000 against 20,000 (MB)" "$long" "$short" "$(ratio "$long" "$short")" 1.02
+}
+
+for part in ${PARTS:-ptrace cost size}; do
+	if [[ $part == ptrace ]] || "$FIXTURES/bpf-allowed"; then
+		"bench_$part"
+	else
+		echo "pi-watch bpf: $part not measured, since BPF is not permitted"
+	fi
+done

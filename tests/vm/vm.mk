@@ -1,0 +1,4 @@
+.PHONY: vm
+
+vm: all $(FIXTURES)
+	@tests/vm/run.sh $(BUILD) $(GUESTS)
