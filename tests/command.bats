@@ -37,6 +37,7 @@ setup() {
 @test "the command starts with the dispositions, limits and descriptors that we were given" {
 	local probe='grep -E "^Sig(Ign|Blk)" /proc/self/status; ulimit -Sn; ls /proc/self/fd'
 	local given=(env --ignore-signal=HUP --ignore-signal=CHLD --block-signal=TERM prlimit --nofile=200:)
+	assert_equal "$("${given[@]}" pi-watch --source ptrace -O rows -- bash -c "$probe")" "$("${given[@]}" bash -c "$probe")"
 	assert_equal "$("${given[@]}" pi-ibs -O rows -- bash -c "$probe")" "$("${given[@]}" bash -c "$probe")"
 }
 
@@ -55,10 +56,14 @@ setup() {
 }
 
 @test "a signal sent to us alone is passed on" {
-	start pi-ibs -O rows -- "$FIXTURES/process" rest
-	kill -TERM "$PID"
-	finish "$PID"
-	assert_equal "$status" 143
+	for applet in pi-ibs 'pi-watch --source=ptrace'; do
+		# shellcheck disable=SC2086 # an applet and its flag
+		start $applet -O rows -- "$FIXTURES/process" rest
+		kill -TERM "$PID"
+		finish "$PID"
+		assert_equal "$status" 143
+	done
+	assert_equal "$(tail -n1 rows | cut -f3,8)" "$(rows 'exit|SIGTERM')"
 }
 
 @test "a signal sent to our whole group reaches the command once" {

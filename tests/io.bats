@@ -52,8 +52,9 @@ assert_lines() {
 # converse_by_tcp FIXTURE MODE ADDRESS
 converse_by_tcp() {
 	run -0 totals 'F["type"] == "tcp"' "$FIXTURES/$1" "$2"
-	local server client=${lines[0]#*->}
-	server=$3:$(<said) client=${client%%|*}
+	local server client
+	client=$(by_name 'F["type"] == "tcp" && F["op"] == "read" { sub(/.*->/, "", F["name"]); print F["name"]; exit }' rows)
+	server=$3:$(<said)
 	assert_equal "${client%:*}" "$3"
 	assert_lines "tcp|read|$server->$client|6|1500" "tcp|write|$client->$server|4|1500"
 }
@@ -94,8 +95,8 @@ converse_by_tcp() {
 
 @test "files that reuse a descriptor and an inode number are told apart" {
 	require_bpf
-	pi-io -O rows -w op=write -- "$FIXTURES/traffic" files 2000
-	assert_equal "$(count_rows 'F["calls"] == 1 && F["name"] ~ "/" F["bytes"] "$"' rows)" 2000
+	pi-io --strict -i 1h -O rows -w op=write -- "$FIXTURES/traffic" files 12000
+	assert_equal "$(count_rows 'F["calls"] == 1 && sub(/.*\//, "", F["name"]) && F["name"] % 4096 == F["bytes"]' rows)" 12000
 }
 
 @test "no call is lost or counted twice between intervals or threads" {

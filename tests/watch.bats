@@ -125,8 +125,6 @@ held() {
 		eventually bash -c "ls -l /proc/$PID/fd | grep -q '3 -> .*/in$' && grep -q head /proc/$PID/comm"
 		kill -CONT "$OBSERVER"
 		eventually test -s rows.err
-		# The count comes out as it starts to read /proc, and it has finished by its next wait.
-		eventually grep -q poll "/proc/$OBSERVER/wchan"
 		go
 		finish "$OBSERVER"
 		assert_equal "$status $(tail -n1 rows)" "3 $(rows "$PID|exit|head|head -n1 in")"
@@ -134,12 +132,14 @@ held() {
 	with bpf perf
 }
 
-@test "ptrace loses nothing while it is stopped" {
+@test "ptrace loses nothing while it is stopped, for the job waits" {
 	make_gate
-	observe rows pi-watch --source ptrace --strict -e exit -- sh -c 'read -r _ <in; "$0" 300' "$FIXTURES/storm"
+	start pi-watch --source ptrace --strict -e exit -O rows -- sh -c 'echo $$; read -r _ <in; "$0" 300' "$FIXTURES/storm"
+	OBSERVER=$PID
 	kill -STOP "$OBSERVER"
 	eventually is_in_state "$OBSERVER" T
 	go
+	eventually is_in_state "$READY" t
 	kill -CONT "$OBSERVER"
 	finish "$OBSERVER"
 	assert_equal "$status $(grep -c 'storm exit' rows)" "0 300"
@@ -401,17 +401,18 @@ make_cgroup() {
 	local mount own
 	mount=$(findmnt -nt cgroup2 -o TARGET | head -n1)
 	own=$(sed -n 's/^0:://p' /proc/self/cgroup)
-	[[ $mount ]] && GROUP=$(mktemp -d "$mount${own%/}/pi-watch.XXXXXX") || skip "no cgroup can be made here"
+	[[ $mount ]] || skip "no cgroup2 is mounted here"
+	GROUP=$(mktemp -d "$mount${own%/}/pi-watch.XXXXXX") || skip "no cgroup can be made here"
 	GROUP_PATH=${GROUP#"$mount"}
+	echo "$GROUP" >>"$BATS_FILE_TMPDIR/cgroups"
 }
 
-teardown() {
-	local pid
-	for pid in "${STARTED[@]}"; do
-		kill -KILL "$pid" 2>/dev/null || true
-		wait "$pid" 2>/dev/null || true
-	done
-	[[ ! ${GROUP:-} ]] || eventually find "$GROUP" -depth -type d -delete
+teardown_file() {
+	local group
+	touch "$BATS_FILE_TMPDIR/cgroups"
+	while read -r group; do
+		eventually find "$group" -depth -type d -delete
+	done <"$BATS_FILE_TMPDIR/cgroups"
 }
 
 @test "the cgroup that a child joins is read at exec and kept for exit, with its container and unit" {

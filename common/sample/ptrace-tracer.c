@@ -141,11 +141,19 @@ static bool lacks_file_capabilities(struct process *process, const char *exe)
 	       !permitted;
 }
 
+static bool could_gain_privilege(struct process *process, const char *exe)
+{
+	struct statvfs mount;
+	struct str forsworn;
+
+	return !statvfs(exe, &mount) && !(mount.f_flag & ST_NOSUID) &&
+	       !(process_status(process, "NoNewPrivs", &forsworn) && str_is(forsworn, "1"));
+}
+
 /* The kernel grants nothing to a program whose tracer could not have traced it afterwards. */
 static void warn_of_lost_privilege(struct process *process, struct str comm)
 {
 	const mode_t set_gid = S_ISGID | S_IXGRP;
-	struct statvfs mount;
 	struct stat file;
 	char exe[32];
 
@@ -161,7 +169,7 @@ static void warn_of_lost_privilege(struct process *process, struct str comm)
 	if (((file.st_mode & S_ISUID && holds_other_id(process, "Uid", file.st_uid)) ||
 	     ((file.st_mode & set_gid) == set_gid && holds_other_id(process, "Gid", file.st_gid)) ||
 	     lacks_file_capabilities(process, exe)) &&
-	    !statvfs(exe, &mount) && !(mount.f_flag & ST_NOSUID))
+	    could_gain_privilege(process, exe))
 		diag_skip("%.*s (pid %d) is set-uid or the like, and runs without its privilege "
 			  "under ptrace; --source perf or bpf would leave it that",
 			  STR_ARG(comm), process->pid);
@@ -177,11 +185,12 @@ static pid_t event_message(pid_t tid)
 
 static void take_exec(struct tracer *tracer, struct tracee *tracee)
 {
-	struct watch_event event = event_now(tracer, WATCH_EXEC, tracee->pid);
+	struct watch_event event = event_now(tracer, WATCH_EXEC, tracee->tid);
 	struct process *process = &tracer->process;
 	pid_t caller = event_message(tracee->tid);
 
 	/* Whichever thread called exec has taken over the id of the first. */
+	tracee->pid = tracee->tid;
 	if (caller != tracee->tid)
 		free_tracee(idmap_remove(&tracer->tracees, caller));
 	free(tracee->last_look);
@@ -226,7 +235,8 @@ static void take_exit(struct tracer *tracer, const struct tracee *tracee, int st
 		event = *tracee->last_look;
 	}
 	event.status = status;
-	event.elapsed = (int64_t)(event.stamp - tracee->began);
+	if (tracee->began)
+		event.elapsed = (int64_t)(event.stamp - tracee->began);
 	if (tracer->options.facts & FACT_CPU_TIME && !clock_getcpuclockid(tracee->pid, &cpu_clock))
 		event.cpu_time = clock_ns(cpu_clock);
 	if (!process_open(&tracer->process, tracee->pid))

@@ -213,7 +213,6 @@ static void bpf_watch_resync(void *state)
 	struct process process = { 0 };
 	struct pids pids = { 0 };
 
-	report_losses(bpf);
 	if (proc_is_ours())
 		probe_list(bpf->probe, &pids);
 	vec_foreach(pid, &pids) {
@@ -231,6 +230,7 @@ static void bpf_watch_resync(void *state)
 	fact_reader_free(&reader);
 	process_free(&process);
 	vec_free(&pids);
+	report_losses(bpf);
 }
 
 const struct watch_source watch_by_bpf = {

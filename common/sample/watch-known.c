@@ -38,6 +38,15 @@ static int64_t depth_of(const struct watch *watch, const struct watch_event *pro
 	return -1;
 }
 
+void watch_fix_depths(struct watch *watch)
+{
+	idmap_foreach(slot, &watch->known) {
+		struct watch_event *process = slot->value;
+
+		process->depth = depth_of(watch, process);
+	}
+}
+
 static void repeat_program(struct watch_event *event, const struct watch_event *known)
 {
 	event->texts[WATCH_ARGUMENTS] = known->texts[WATCH_ARGUMENTS];

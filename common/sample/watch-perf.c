@@ -162,7 +162,6 @@ static void perf_watch_resync(void *state)
 	struct perf_watch *perf = state;
 	struct pids pids = { 0 };
 
-	capture_report_lost(perf->capture);
 	tracker_list(perf->tracker, &pids);
 	vec_foreach(pid, &pids) {
 		struct tracked *process = tracker_find(perf->tracker, *pid);
@@ -178,6 +177,7 @@ static void perf_watch_resync(void *state)
 		free(found);
 	}
 	vec_free(&pids);
+	capture_report_lost(perf->capture);
 }
 
 static void perf_watch_close(void *state)

@@ -31,7 +31,7 @@ struct watch_source {
 	/* Returns its state, or NULL with the reason in @why unless it has reported that itself. */
 	void *(*open)(struct watch *watch, struct buf *why);
 	bool (*step)(void *state, bool is_last);
-	/* Reports any new loss, and calls watch_remember() for the processes that are running. */
+	/* Calls watch_remember() for the processes that are running, and reports any new loss. */
 	void (*resync)(void *state);
 	void (*close)(void *state);
 };
@@ -51,6 +51,8 @@ void watch_lose_track(struct watch *watch);
 void watch_remember(struct watch *watch, const struct watch_event *event);
 void watch_forget(struct watch *watch, pid_t pid);
 bool watch_knows_program(const struct watch *watch, pid_t pid);
+/* Works out those that are unknown, while the parents are still there. */
+void watch_fix_depths(struct watch *watch);
 /* Gives @event its depth and what it repeats of an earlier one, and remembers a new program. */
 void watch_recall(struct watch *watch, struct watch_event *event);
 

@@ -102,6 +102,12 @@ static bool open_source(struct watch *watch)
 	return watch->state;
 }
 
+static void resync(struct watch *watch)
+{
+	watch->source->resync(watch->state);
+	watch_fix_depths(watch);
+}
+
 struct watch *watch_open(const struct scope *scope, const struct watch_options *options)
 {
 	struct watch *watch = mem_zalloc(sizeof(*watch));
@@ -115,7 +121,7 @@ struct watch *watch_open(const struct scope *scope, const struct watch_options *
 	}
 	if (!scope->starts_at_exec) {
 		watch->pipeline = pipeline_new(options->consumer_pipe);
-		watch->source->resync(watch->state);
+		resync(watch);
 	}
 	return watch;
 }
@@ -168,7 +174,7 @@ bool watch_step(void *context, bool is_last)
 	if (watch->has_lost_track && !is_last &&
 	    record_clock_now(&watch->clock) >= watch->next_resync) {
 		watch->has_lost_track = false;
-		watch->source->resync(watch->state);
+		resync(watch);
 		pipeline_resync(watch->pipeline);
 		watch->next_resync = record_clock_now(&watch->clock) + RESYNC_PAUSE_NS;
 	}
