@@ -27,6 +27,8 @@ struct pipeline {
 	struct dict pipes;	/* by the text of their links in /proc */
 	struct idmap stages;	/* these and their descendants */
 	struct idmap ancestors; /* those that read: they, and what they start while they do */
+	struct idmap lineage;	/* all our ancestors */
+	struct idmap newcomers; /* their children that have yet to be seen at work */
 	int64_t next_scan, pause;
 	struct process process;
 	struct buf link;
@@ -108,9 +110,14 @@ static void scan(struct pipeline *pipeline)
 			if (reads_our_rows(pipeline, *pid))
 				add_stage(pipeline, *pid);
 	} while (pipeline->pipes.entries.len > pipes);
-	vec_foreach(pid, &ancestors)
+	if (!pipeline->lineage.len)
+		vec_foreach(pid, &others)
+			idmap_put(&pipeline->newcomers, *pid, pipeline);
+	vec_foreach(pid, &ancestors) {
+		idmap_put(&pipeline->lineage, *pid, pipeline);
 		if (reads_our_rows(pipeline, *pid))
 			idmap_put(&pipeline->ancestors, *pid, pipeline);
+	}
 	vec_free(&ancestors);
 	vec_free(&others);
 }
@@ -136,15 +143,21 @@ void pipeline_free(struct pipeline *pipeline)
 	dict_clear(&pipeline->pipes, NULL);
 	idmap_clear(&pipeline->stages, NULL);
 	idmap_clear(&pipeline->ancestors, NULL);
+	idmap_clear(&pipeline->lineage, NULL);
+	idmap_clear(&pipeline->newcomers, NULL);
 	process_free(&pipeline->process);
 	buf_free(&pipeline->link);
 	free(pipeline);
 }
 
+static bool has_settled(const struct pipeline *pipeline)
+{
+	return pipeline->pause > LAST_PAUSE_NS;
+}
+
 void pipeline_refresh(struct pipeline *pipeline)
 {
-	if (!pipeline || pipeline->pause > LAST_PAUSE_NS ||
-	    clock_ns(CLOCK_MONOTONIC) < pipeline->next_scan)
+	if (!pipeline || has_settled(pipeline) || clock_ns(CLOCK_MONOTONIC) < pipeline->next_scan)
 		return;
 	scan(pipeline);
 	pipeline->next_scan = clock_ns(CLOCK_MONOTONIC) + pipeline->pause;
@@ -167,12 +180,26 @@ static bool is_reading_ancestor(struct pipeline *pipeline, pid_t pid)
 	return idmap_get(&pipeline->ancestors, pid);
 }
 
+/* A stage has its pipes by its first exec or fork, which can come before our next look. */
+static void follow_assembly(struct pipeline *pipeline, const struct watch_event *event)
+{
+	bool is_fork = event->action == WATCH_FORK;
+
+	if (is_fork && idmap_get(&pipeline->lineage, event->creator))
+		idmap_put(&pipeline->newcomers, event->pid, pipeline);
+	else if (idmap_remove(&pipeline->newcomers, is_fork ? event->creator : event->pid) &&
+		 event->action != WATCH_EXIT)
+		scan(pipeline);
+}
+
 bool pipeline_caused(struct pipeline *pipeline, const struct watch_event *event)
 {
 	pid_t pid = event->pid ? event->pid : event->target;
 
 	if (!pipeline)
 		return false;
+	if (!has_settled(pipeline))
+		follow_assembly(pipeline, event);
 	if (idmap_get(&pipeline->stages, event->ppid) ||
 	    (event->action == WATCH_FORK && is_reading_ancestor(pipeline, event->creator)))
 		idmap_put(&pipeline->stages, pid, pipeline);
