@@ -125,8 +125,6 @@ held() {
 		eventually bash -c "ls -l /proc/$PID/fd | grep -q '3 -> .*/in$' && grep -q head /proc/$PID/comm"
 		kill -CONT "$OBSERVER"
 		eventually test -s rows.err
-		# The count comes out as it starts to read /proc, and it has finished by its next wait.
-		eventually grep -q poll "/proc/$OBSERVER/wchan"
 		go
 		finish "$OBSERVER"
 		assert_equal "$status $(tail -n1 rows)" "3 $(rows "$PID|exit|head|head -n1 in")"
@@ -134,12 +132,14 @@ held() {
 	with bpf perf
 }
 
-@test "ptrace loses nothing while it is stopped" {
+@test "ptrace loses nothing while it is stopped, for the job waits" {
 	make_gate
-	observe rows pi-watch --source ptrace --strict -e exit -- sh -c 'read -r _ <in; "$0" 300' "$FIXTURES/storm"
+	start pi-watch --source ptrace --strict -e exit -O rows -- sh -c 'echo $$; read -r _ <in; "$0" 300' "$FIXTURES/storm"
+	OBSERVER=$PID
 	kill -STOP "$OBSERVER"
 	eventually is_in_state "$OBSERVER" T
 	go
+	eventually is_in_state "$READY" t
 	kill -CONT "$OBSERVER"
 	finish "$OBSERVER"
 	assert_equal "$status $(grep -c 'storm exit' rows)" "0 300"
@@ -177,10 +177,10 @@ held() {
 @test "a running target whose first thread has gone is still known, and its end ends us" {
 	check() {
 		start "$FIXTURES/process" leaderless
-		observe rows "${WATCH[@]}" -o pid,action,depth,args "$PID"
+		observe rows "${WATCH[@]}" -o pid,action,depth,comm,args "$PID"
 		kill -USR1 "$PID"
 		finish "$OBSERVER"
-		assert_equal "$(tail -n +2 rows)" "$(rows "$PID|exit|0|$FIXTURES/process leaderless")"
+		assert_equal "$(tail -n +2 rows)" "$(rows "$PID|exit|0|process|$FIXTURES/process leaderless")"
 	}
 	with bpf perf
 }
@@ -355,7 +355,8 @@ held() {
 		observe rows "${WATCH[@]}" -e signal -o pid,signal,target "$PID"
 		kill -KILL "$PID"
 		finish "$OBSERVER"
-		assert_equal "$(tail -n +2 rows)" "$(rows "$BASHPID|SIGKILL|$PID")"
+		local sender=$BASHPID
+		assert_equal "$(tail -n +2 rows)" "$(rows "$sender|SIGKILL|$PID")"
 	}
 	with bpf
 }
@@ -400,17 +401,18 @@ make_cgroup() {
 	local mount own
 	mount=$(findmnt -nt cgroup2 -o TARGET | head -n1)
 	own=$(sed -n 's/^0:://p' /proc/self/cgroup)
-	[[ $mount ]] && GROUP=$(mktemp -d "$mount${own%/}/pi-watch.XXXXXX") || skip "no cgroup can be made here"
+	[[ $mount ]] || skip "no cgroup2 is mounted here"
+	GROUP=$(mktemp -d "$mount${own%/}/pi-watch.XXXXXX") || skip "no cgroup can be made here"
 	GROUP_PATH=${GROUP#"$mount"}
+	echo "$GROUP" >>"$BATS_FILE_TMPDIR/cgroups"
 }
 
-teardown() {
-	local pid
-	for pid in "${STARTED[@]}"; do
-		kill -KILL "$pid" 2>/dev/null || true
-		wait "$pid" 2>/dev/null || true
-	done
-	[[ ! ${GROUP:-} ]] || eventually find "$GROUP" -depth -type d -delete
+teardown_file() {
+	local group
+	touch "$BATS_FILE_TMPDIR/cgroups"
+	while read -r group; do
+		eventually find "$group" -depth -type d -delete
+	done <"$BATS_FILE_TMPDIR/cgroups"
 }
 
 @test "the cgroup that a child joins is read at exec and kept for exit, with its container and unit" {
@@ -454,32 +456,31 @@ teardown() {
 	with bpf ptrace
 }
 
-# The consumer runs /bin/echo for each row, and ends at the row for the marker.
-consume() {
+# A job whose consumer runs /bin/echo for each row, and which runs each command that it is sent.
+start_consumer() {
 	make_gate
 	cat >job <<-'EOF'
 		echo
-		read -r _ <in
-		"$@" $$ | cat | while read -r comm; do /bin/echo "$comm" >>seen; [ "$comm" != "$LAST" ] || break; done &
-		until [ -s seen ]; do :; done
-		/bin/true
-		until grep -qx true seen; do :; done
-		/bin/false
-		read -r _ <in
+		"$@" $$ | cat | while read -r comm; do /bin/echo "$comm" >>seen; done &
+		while read -r command <in; do $command; done
 	EOF
-	LAST=$1 start sh job "${WATCH[@]}" -e exec -o comm -w 'comm~^(echo|true|false)$' "${@:2}"
-	go
-	eventually grep -qsx "$1" seen
-	go
-	finish "$PID"
+	start setsid sh job "${WATCH[@]}" -e exec -o comm -w 'comm~^(echo|true|false)$' "$@"
+	eventually test -s seen
 }
 
 @test "a consumer that runs a command for each row makes no loop" {
 	check() {
-		consume false
+		start_consumer
+		for command in true false; do
+			echo "/bin/$command" >&8
+			eventually grep -qx "$command" seen
+		done
+		kill -- -"$PID"
 		assert_equal "$(xargs <seen)" "comm true false"
-		rm in seen
-		consume echo --own-pipeline
+		mkdir asked && cd asked
+		start_consumer --own-pipeline
+		eventually grep -qx echo seen
+		kill -- -"$PID"
 	}
 	with bpf perf
 }

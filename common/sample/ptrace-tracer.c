@@ -20,8 +20,9 @@
 #define TRACE_OPTIONS \
 	(PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | \
 	 PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD)
-/* Our own tracees only, and each stays as it is until we have looked at it. */
-#define WAIT_OPTIONS (WEXITED | WNOWAIT | __WALL | __WNOTHREAD)
+#define OUR_TRACEES (__WALL | __WNOTHREAD)
+/* One that has ended stays in /proc until we have looked at it. */
+#define PEEK (WEXITED | WNOWAIT | OUR_TRACEES)
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 
 /* The facts that can change without an exec, and so are read for each event. */
@@ -140,11 +141,19 @@ static bool lacks_file_capabilities(struct process *process, const char *exe)
 	       !permitted;
 }
 
+static bool could_gain_privilege(struct process *process, const char *exe)
+{
+	struct statvfs mount;
+	struct str forsworn;
+
+	return !statvfs(exe, &mount) && !(mount.f_flag & ST_NOSUID) &&
+	       !(process_status(process, "NoNewPrivs", &forsworn) && str_is(forsworn, "1"));
+}
+
 /* The kernel grants nothing to a program whose tracer could not have traced it afterwards. */
 static void warn_of_lost_privilege(struct process *process, struct str comm)
 {
 	const mode_t set_gid = S_ISGID | S_IXGRP;
-	struct statvfs mount;
 	struct stat file;
 	char exe[32];
 
@@ -160,7 +169,7 @@ static void warn_of_lost_privilege(struct process *process, struct str comm)
 	if (((file.st_mode & S_ISUID && holds_other_id(process, "Uid", file.st_uid)) ||
 	     ((file.st_mode & set_gid) == set_gid && holds_other_id(process, "Gid", file.st_gid)) ||
 	     lacks_file_capabilities(process, exe)) &&
-	    !statvfs(exe, &mount) && !(mount.f_flag & ST_NOSUID))
+	    could_gain_privilege(process, exe))
 		diag_skip("%.*s (pid %d) is set-uid or the like, and runs without its privilege "
 			  "under ptrace; --source perf or bpf would leave it that",
 			  STR_ARG(comm), process->pid);
@@ -176,11 +185,12 @@ static pid_t event_message(pid_t tid)
 
 static void take_exec(struct tracer *tracer, struct tracee *tracee)
 {
-	struct watch_event event = event_now(tracer, WATCH_EXEC, tracee->pid);
+	struct watch_event event = event_now(tracer, WATCH_EXEC, tracee->tid);
 	struct process *process = &tracer->process;
 	pid_t caller = event_message(tracee->tid);
 
 	/* Whichever thread called exec has taken over the id of the first. */
+	tracee->pid = tracee->tid;
 	if (caller != tracee->tid)
 		free_tracee(idmap_remove(&tracer->tracees, caller));
 	free(tracee->last_look);
@@ -225,7 +235,8 @@ static void take_exit(struct tracer *tracer, const struct tracee *tracee, int st
 		event = *tracee->last_look;
 	}
 	event.status = status;
-	event.elapsed = (int64_t)(event.stamp - tracee->began);
+	if (tracee->began)
+		event.elapsed = (int64_t)(event.stamp - tracee->began);
 	if (tracer->options.facts & FACT_CPU_TIME && !clock_getcpuclockid(tracee->pid, &cpu_clock))
 		event.cpu_time = clock_ns(cpu_clock);
 	if (!process_open(&tracer->process, tracee->pid))
@@ -327,7 +338,12 @@ static void take_news(struct tracer *tracer, const siginfo_t *info)
 	if (!tracee)
 		tracee = add_tracee(tracer, info->si_pid, 0);
 	if (!wait_status_of(info, &status)) {
-		take_stop(tracer, tracee, info->si_status);
+		siginfo_t stop = { 0 };
+
+		/* After a thread's exec, the kernel refuses every request until a real wait. */
+		if (!waitid(P_PID, tracee->tid, &stop, WSTOPPED | WNOHANG | OUR_TRACEES) &&
+		    stop.si_pid)
+			take_stop(tracer, tracee, stop.si_status);
 		return;
 	}
 	if (tracee->tid == tracee->pid)
@@ -337,7 +353,7 @@ static void take_news(struct tracer *tracer, const siginfo_t *info)
 	if (tracee->tid == tracer->options.command)
 		tracer->has_ended = true;
 	else
-		waitpid(tracee->tid, NULL, __WALL | __WNOTHREAD | WNOHANG);
+		waitpid(tracee->tid, NULL, OUR_TRACEES | WNOHANG);
 	free_tracee(idmap_remove(&tracer->tracees, info->si_pid));
 }
 
@@ -373,7 +389,7 @@ bool tracer_step(struct tracer *tracer)
 {
 	siginfo_t info;
 
-	if (waitid(P_ALL, 0, &info, WAIT_OPTIONS))
+	if (waitid(P_ALL, 0, &info, PEEK))
 		return errno == EINTR;
 	take_news(tracer, &info);
 	return !tracer->has_ended;
@@ -383,8 +399,8 @@ void tracer_finish(struct tracer *tracer)
 {
 	siginfo_t info = { 0 };
 
-	if (!tracer->has_ended &&
-	    !waitid(P_PID, tracer->options.command, &info, WAIT_OPTIONS | WNOHANG) && info.si_pid)
+	if (!tracer->has_ended && !waitid(P_PID, tracer->options.command, &info, PEEK | WNOHANG) &&
+	    info.si_pid)
 		take_news(tracer, &info);
 	idmap_clear(&tracer->tracees, free_tracee);
 	process_free(&tracer->process);

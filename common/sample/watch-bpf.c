@@ -165,6 +165,8 @@ static void *bpf_watch_open(struct watch *watch, struct buf *why)
 			    .wants_exe = !!(facts & FACT_EXE),
 			    .wants_cwd = !!(facts & FACT_CWD),
 			    .wants_cgroup = !!(facts & FACT_CGROUP),
+			    .wants_nspid = !!(facts & FACT_NSPID),
+			    .wants_parent_comm = !!(facts & FACT_PARENT_COMM),
 			    .wants_cpu_time = !!(facts & FACT_CPU_TIME) },
 		.ring_size = watch->options->ring_size,
 		.take = take_record,
@@ -211,7 +213,6 @@ static void bpf_watch_resync(void *state)
 	struct process process = { 0 };
 	struct pids pids = { 0 };
 
-	report_losses(bpf);
 	if (proc_is_ours())
 		probe_list(bpf->probe, &pids);
 	vec_foreach(pid, &pids) {
@@ -229,6 +230,7 @@ static void bpf_watch_resync(void *state)
 	fact_reader_free(&reader);
 	process_free(&process);
 	vec_free(&pids);
+	report_losses(bpf);
 }
 
 const struct watch_source watch_by_bpf = {

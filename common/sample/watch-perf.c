@@ -52,7 +52,7 @@ static struct watch_event *with_facts(struct perf_watch *perf, struct tracked *t
 
 static struct str comm_of(struct perf_watch *perf, struct tracked *process)
 {
-	return str_from(process ? tracker_comm(perf->tracker, process, process->pid) : NULL);
+	return str_from(process ? tracker_process_comm(perf->tracker, process) : NULL);
 }
 
 static void deliver(struct perf_watch *perf, struct tracked *process, struct watch_event *event)
@@ -162,7 +162,6 @@ static void perf_watch_resync(void *state)
 	struct perf_watch *perf = state;
 	struct pids pids = { 0 };
 
-	capture_report_lost(perf->capture);
 	tracker_list(perf->tracker, &pids);
 	vec_foreach(pid, &pids) {
 		struct tracked *process = tracker_find(perf->tracker, *pid);
@@ -178,6 +177,7 @@ static void perf_watch_resync(void *state)
 		free(found);
 	}
 	vec_free(&pids);
+	capture_report_lost(perf->capture);
 }
 
 static void perf_watch_close(void *state)
