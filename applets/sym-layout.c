@@ -47,7 +47,7 @@ void layout_fit_row(struct layout *layout, const struct input *input, struct sym
 {
 	struct location location;
 
-	if (input->has_header)
+	if (input->has_header || layout->is_bare_addresses)
 		return;
 	layout->code = layout->data = layout->stack = layout->pid = -1;
 	for (int at = 0; at < (int)input->columns.len; at++) {
@@ -85,7 +85,7 @@ static bool may_have_two_locations(const struct input *input)
 struct layout layout_of_table(const struct input *input, struct symbolizer *symbolizer,
 			      bool has_subject)
 {
-	struct layout layout = { .started = -1, .time = -1 };
+	struct layout layout = { .data = -1, .stack = -1, .pid = -1, .started = -1, .time = -1 };
 
 	if (input->has_header)
 		return layout_by_name(&input->columns, has_subject);

@@ -35,11 +35,10 @@ static bool parse_frame(struct str text, struct location *location)
 	size_t digits = text.len;
 	const char *at;
 
-	while (digits && hex_digit(text.ptr[digits - 1]) >= 0)
+	while (digits && (text.ptr[digits - 1] | 0x20) != 'x')
 		digits--;
 	if (digits < 3 || digits == text.len ||
 	    (text.ptr[digits - 3] != '+' && text.ptr[digits - 3] != ':') ||
-	    (text.ptr[digits - 1] | 0x20) != 'x' ||
 	    !parse_hex(str_skip(text, digits - 2), &location->value))
 		return false;
 	location->is_file_offset = text.ptr[digits - 3] == ':';

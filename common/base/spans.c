@@ -4,7 +4,7 @@
 
 #include <pi/spans.h>
 
-enum { FEW_SPANS = 48, DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+enum { FEW_SPANS = 48, MANY_SPANS = 256, DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
 
 static void insertion_sort(struct spans *spans)
 {
@@ -42,7 +42,23 @@ static void radix_sort(struct spans *spans)
 		to = spare;
 	}
 	free(to);
-	*spans = (struct spans){ from, spans->len, spans->len };
+	spans->at = from;
+	spans->cap = spans->len;
+}
+
+/* Each turn of a binary search through megabytes would miss the cache. */
+static void count_steps(struct spans *spans)
+{
+	uint64_t first = spans->at[0].start, extent = spans->at[spans->len - 1].start - first;
+
+	for (spans->step_bits = 0; extent >> spans->step_bits >= spans->len;)
+		spans->step_bits++;
+	spans->steps = (extent >> spans->step_bits) + 1;
+	spans->before_step = mem_zarray(spans->steps + 1, sizeof(*spans->before_step));
+	vec_foreach(span, spans)
+		spans->before_step[((span->start - first) >> spans->step_bits) + 1]++;
+	for (size_t step = 0; step < spans->steps; step++)
+		spans->before_step[step + 1] += spans->before_step[step];
 }
 
 void spans_sort(struct spans *spans, int (*break_tie)(const void *, const void *, void *),
@@ -65,12 +81,38 @@ void spans_sort(struct spans *spans, int (*break_tie)(const void *, const void *
 		reach = MAX(reach, span->end);
 		span->reach = reach;
 	}
+	free(spans->before_step);
+	spans->before_step = NULL;
+	if (spans->len >= MANY_SPANS)
+		count_steps(spans);
+}
+
+void spans_free(struct spans *spans)
+{
+	free(spans->at);
+	free(spans->before_step);
+	*spans = (struct spans){ 0 };
+}
+
+static size_t count_started(const struct spans *spans, uint64_t address)
+{
+	size_t low = 0, high = spans->len;
+
+	if (!high || address < spans->at[0].start)
+		return 0;
+	if (spans->before_step) {
+		uint64_t step =
+			MIN((address - spans->at[0].start) >> spans->step_bits, spans->steps - 1);
+
+		low = spans->before_step[step];
+		high = spans->before_step[step + 1];
+	}
+	return low + count_at_or_below(spans->at + low, high - low, sizeof(struct span), address);
 }
 
 const struct span *spans_find(const struct spans *spans, uint64_t address, const struct span *after)
 {
-	size_t count = after ? (size_t)(after - spans->at)
-			     : count_at_or_below(spans->at, spans->len, sizeof(*after), address);
+	size_t count = after ? (size_t)(after - spans->at) : count_started(spans, address);
 
 	for (; count && spans->at[count - 1].reach > address; count--)
 		if (spans->at[count - 1].end > address)

@@ -75,10 +75,10 @@ void functions_free(struct functions *functions)
 		return;
 	vec_foreach(function, &functions->all) {
 		vec_free(&function->calls);
-		vec_free(&function->code);
+		spans_free(&function->code);
 	}
 	vec_free(&functions->all);
-	vec_free(&functions->code);
+	spans_free(&functions->code);
 	free(functions);
 }
 

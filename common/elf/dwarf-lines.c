@@ -210,7 +210,7 @@ void line_table_free(struct line_table *table)
 	vec_free(&table->directories);
 	vec_free(&table->files);
 	vec_free(&table->rows);
-	vec_free(&table->sequences);
+	spans_free(&table->sequences);
 	free(table);
 }
 

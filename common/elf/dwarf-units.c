@@ -199,7 +199,7 @@ void debug_close(struct debug *debug)
 	idmap_clear(&debug->types, NULL);
 	idmap_clear(&debug->variables, free);
 	vec_free(&debug->splits);
-	vec_free(&debug->code);
+	spans_free(&debug->code);
 	vec_free(&debug->units);
 	free(debug);
 }

@@ -7,8 +7,7 @@
 #include "internal.h"
 
 struct frames {
-	struct address_range *at;
-	size_t len, cap;
+	struct spans code;
 };
 
 struct cursor {
@@ -70,14 +69,8 @@ static void add_range(struct frames *frames, struct cursor fde, uint8_t encoding
 	    !read_encoded(&fde, encoding, &start) || !read_encoded(&fde, encoding, &length))
 		return;
 	start += relative_to ? address : 0;
-	if (start && start + length > start)
-		vec_push(frames, (struct address_range){ start, start + length });
-}
-
-static int compare_ranges(const void *a, const void *b)
-{
-	return COMPARE(((const struct address_range *)a)->start,
-		       ((const struct address_range *)b)->start);
+	if (start)
+		spans_add(&frames->code, start, start + length, 0);
 }
 
 static struct frames *index_frames(const struct elf_file *file)
@@ -109,26 +102,25 @@ static struct frames *index_frames(const struct elf_file *file)
 					  (entry.fde.start - (const uint8_t *)data->d_buf));
 	}
 	idmap_clear(&encodings, NULL);
-	vec_sort(frames, compare_ranges);
+	spans_sort(&frames->code, NULL, NULL);
 	return frames;
 }
 
 bool elf_file_frame_range(struct elf_file *file, uint64_t address, struct address_range *range)
 {
-	size_t count;
+	const struct span *span;
 
 	if (!file->frames)
 		file->frames = index_frames(file);
-	count = count_at_or_below(file->frames->at, file->frames->len, sizeof(*range), address);
-	if (!count || address >= file->frames->at[count - 1].end)
-		return false;
-	*range = file->frames->at[count - 1];
-	return true;
+	span = spans_find(&file->frames->code, address, NULL);
+	if (span)
+		*range = (struct address_range){ span->start, span->end };
+	return span;
 }
 
 void frames_free(struct frames *frames)
 {
 	if (frames)
-		vec_free(frames);
+		spans_free(&frames->code);
 	free(frames);
 }

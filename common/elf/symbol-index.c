@@ -15,7 +15,7 @@ void symbols_free(struct symbols *symbols)
 	vec_foreach(text, &symbols->texts)
 		free(*text);
 	vec_free(&symbols->texts);
-	vec_free(&symbols->index);
+	spans_free(&symbols->index);
 	vec_free(&symbols->all);
 	free(symbols);
 }
@@ -74,13 +74,26 @@ void symbols_sort(struct symbols *symbols)
 	spans_sort(&symbols->index, break_tie, symbols->all.at);
 }
 
-const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)
+void symbols_shift(struct symbols *symbols, uint64_t distance)
 {
-	const struct symbol *sizeless = NULL;
+	if (!symbols || !distance)
+		return;
+	vec_foreach(symbol, &symbols->all)
+		symbol->address += distance;
+	vec_foreach(span, &symbols->index) {
+		span->start += distance;
+		span->end += distance;
+	}
+	symbols_sort(symbols);
+}
+
+struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)
+{
+	struct symbol *sizeless = NULL;
 	const struct span *span = NULL;
 
 	while (symbols && (span = spans_find(&symbols->index, address, span))) {
-		const struct symbol *symbol = &symbols->all.at[span->value];
+		struct symbol *symbol = &symbols->all.at[span->value];
 
 		if (symbol->size)
 			return symbol;

@@ -67,7 +67,7 @@ void symbolizer_doubt(struct symbolizer *symbolizer)
 
 static size_t module_size(const struct module *module)
 {
-	size_t size = debug_size(module->debug) + jit_size(module->jit);
+	size_t size = debug_size(module->debug) + jit_size(module->jit) + module->shown_names.len;
 
 	for (size_t i = 0; i < NAME_SOURCES; i++)
 		size += symbols_size(module->detached[i]);

@@ -18,6 +18,7 @@ struct jit {
 		code; /* to the offset of a name in the text, so that the last is the greatest */
 	struct statx as_read;
 	bool is_of_live_process;
+	struct symbol found;
 };
 
 static int64_t to_ns(struct statx_timestamp time)
@@ -157,17 +158,17 @@ bool jit_refresh(struct module *module, struct str id)
 	return has_news;
 }
 
-bool jit_symbol(const struct jit *jit, uint64_t address, struct symbol *symbol)
+struct symbol *jit_symbol(struct jit *jit, uint64_t address)
 {
 	const struct span *span = spans_find_greatest(&jit->code, address);
 	struct str rest = str_skip(buf_str(&jit->text), span ? span->value : 0);
 
 	if (span)
-		*symbol = (struct symbol){ .address = span->start,
-					   .size = span->end - span->start,
-					   .name = str_trim(str_cut(&rest, '\n')),
-					   .is_code = true };
-	return span;
+		jit->found = (struct symbol){ .address = span->start,
+					      .size = span->end - span->start,
+					      .name = str_trim(str_cut(&rest, '\n')),
+					      .is_code = true };
+	return span ? &jit->found : NULL;
 }
 
 size_t jit_size(const struct jit *jit)
@@ -180,6 +181,6 @@ void jit_free(struct jit *jit)
 	if (!jit)
 		return;
 	buf_free(&jit->text);
-	vec_free(&jit->code);
+	spans_free(&jit->code);
 	free(jit);
 }

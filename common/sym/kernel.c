@@ -104,7 +104,7 @@ static struct symbols *read_kallsyms(void)
 	}
 	symbols_sort(symbols);
 	vec_push(&symbols->texts, text.data);
-	vec_free(&order);
+	spans_free(&order);
 	vec_free(&entries);
 	return symbols;
 }

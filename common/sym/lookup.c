@@ -14,12 +14,11 @@ static void look_in(struct symbolizer *symbolizer, struct module *module, uint64
 		    struct str name, struct addresses *found)
 {
 	for (enum name_source source = 0; source < NAME_SOURCES && !module->obstacle; source++) {
-		uint64_t shift;
-		const struct symbols *names = module_names(module, source, &shift);
+		const struct symbols *names = module_names(module, source);
 
 		for (size_t i = 0; names && i < names->all.len; i++)
 			if (has_name(symbolizer, &names->all.at[i], name))
-				vec_push(found, names->all.at[i].address - shift + bias);
+				vec_push(found, names->all.at[i].address + bias);
 	}
 }
 

@@ -13,6 +13,7 @@ void module_reset(struct module *module)
 		module->detached[i] = NULL;
 		module->has_sought_names[i] = false;
 	}
+	buf_free(&module->shown_names);
 	debug_close(module->debug);
 	elf_file_close(module->file);
 	if (module->process_root != NO_ROOT)
@@ -126,52 +127,51 @@ static bool has_symtab(const struct elf_file *file)
 	return elf_file_has_section(file, ".symtab");
 }
 
-const struct symbols *module_names(struct module *module, enum name_source source, uint64_t *shift)
+static struct symbols *load_detached(const struct module *module, enum name_source source)
 {
-	*shift = 0;
-	if (source == NAMES_OF_FILE)
-		return elf_file_symbols(module->file, SYMBOLS_OF_LINKER);
-	if (source == NAMES_OF_PLT || source == NAMES_OF_GO)
-		return elf_file_symbols(module->file,
-					source == NAMES_OF_PLT ? SYMBOLS_OF_PLT : SYMBOLS_OF_GO);
-	if (!module->has_sought_names[source])
-		module->detached[source] = elf_file_take_symbols(
-			source == NAMES_OF_MINI_DEBUG
-				? elf_file_open_mini(module->file)
-				: open_debug_file(module, has_symtab, &module->names_shift));
-	module->has_sought_names[source] = true;
-	if (source == NAMES_OF_DEBUG_FILE)
-		*shift = module->names_shift;
-	return module->detached[source];
+	uint64_t shift = 0;
+	struct symbols *symbols = elf_file_take_symbols(
+		source == NAMES_OF_MINI_DEBUG ? elf_file_open_mini(module->file)
+					      : open_debug_file(module, has_symtab, &shift));
+
+	symbols_shift(symbols, -shift);
+	return symbols;
 }
 
-bool module_symbol(struct module *module, uint64_t address, struct symbol *symbol)
+const struct symbols *module_names(struct module *module, enum name_source source)
 {
-	const struct symbol *found;
-	bool is_named = false;
-	uint64_t shift;
+	switch (source) {
+	case NAMES_OF_FILE:
+		return elf_file_symbols(module->file, SYMBOLS_OF_LINKER);
+	case NAMES_OF_PLT:
+		return elf_file_symbols(module->file, SYMBOLS_OF_PLT);
+	case NAMES_OF_GO:
+		return elf_file_symbols(module->file, SYMBOLS_OF_GO);
+	default:
+		if (!module->has_sought_names[source])
+			module->detached[source] = load_detached(module, source);
+		module->has_sought_names[source] = true;
+		return module->detached[source];
+	}
+}
+
+struct symbol *module_symbol(struct module *module, uint64_t address)
+{
+	struct symbol *sizeless = NULL;
 
 	if (module->kind == MODULE_JIT)
-		return jit_symbol(module->jit, address, symbol);
-	if (module->kind == MODULE_KERNEL) {
-		found = symbols_find(kernel_symbols(module->kernel), address);
-		if (found)
-			*symbol = *found;
-		return found;
-	}
+		return jit_symbol(module->jit, address);
+	if (module->kind == MODULE_KERNEL)
+		return symbols_find(kernel_symbols(module->kernel), address);
 	for (enum name_source source = 0; source < NAME_SOURCES; source++) {
-		const struct symbols *names = module_names(module, source, &shift);
+		struct symbol *found = symbols_find(module_names(module, source), address);
 
-		found = symbols_find(names, address + shift);
-		if (!found || (is_named && !found->size))
-			continue;
-		*symbol = *found;
-		symbol->address -= shift;
-		is_named = true;
-		if (found->size)
-			break;
+		if (found && found->size)
+			return found;
+		if (!sizeless)
+			sizeless = found;
 	}
-	return is_named;
+	return sizeless;
 }
 
 static void find_companion(const struct companion *wanted, void *context)

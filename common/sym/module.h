@@ -42,7 +42,8 @@ struct module {
 	bool has_sought_names[NAME_SOURCES], has_sought_debug, is_debug_damaged;
 	struct symbols *detached[NAME_SOURCES];
 	struct debug *debug;
-	uint64_t names_shift, debug_shift; /* what to add to an address for a debug file */
+	uint64_t debug_shift;	/* what to add to an address for the debug file */
+	struct buf shown_names; /* ready to print, each where the note of its symbol says */
 
 	struct kernel *kernel;
 	struct jit *jit;
@@ -55,8 +56,9 @@ void module_reset(struct module *module);
 /* Takes the result of @search, and its process_root. */
 void module_adopt(struct module *module, struct search *search);
 /* NULL if there is no such source. */
-const struct symbols *module_names(struct module *module, enum name_source source, uint64_t *shift);
-bool module_symbol(struct module *module, uint64_t address, struct symbol *symbol);
+const struct symbols *module_names(struct module *module, enum name_source source);
+/* Or NULL. That of generated code is good until the next call. */
+struct symbol *module_symbol(struct module *module, uint64_t address);
 /* Or NULL. Addresses in it are to have debug_shift added. */
 struct debug *module_debug(struct module *module);
 
@@ -73,6 +75,6 @@ void kernel_free(struct kernel *kernel);
 
 /* Reads what is new in the map of the process that @id names. Returns whether anything was. */
 bool jit_refresh(struct module *module, struct str id);
-bool jit_symbol(const struct jit *jit, uint64_t address, struct symbol *symbol);
+struct symbol *jit_symbol(struct jit *jit, uint64_t address);
 size_t jit_size(const struct jit *jit);
 void jit_free(struct jit *jit);

@@ -4,28 +4,22 @@
 
 #include "symbolizer.h"
 
-/* What the memo is asked, beyond the facts. */
-enum { ASK_FRAME = FACTS, ASK_DEMANGLED, QUESTIONS };
+enum { SHOWN_NAMES_MAX = 32 << 20 };
 
 typedef void answerer(struct buf *out, struct symbolizer *symbolizer, const struct spot *spot);
-
-static struct memo_key memo_key(const struct module *module, int question, uint64_t subject)
-{
-	return (struct memo_key){ subject, module->serial * QUESTIONS + question };
-}
 
 /* @name must belong to @module. The result is good until the next use of the memo. */
 static struct str shown_name(struct symbolizer *symbolizer, const struct module *module,
 			     struct str name)
 {
-	struct memo_key key = memo_key(module, ASK_DEMANGLED, (uintptr_t)name.ptr);
+	struct memo_key key = { (uintptr_t)name.ptr, module->serial };
 	struct str shown;
 
 	if (symbolizer->options->keeps_mangled || !name_is_mangled(name))
 		return name;
-	if (!memo_recall(&symbolizer->memo, key, &shown)) {
+	if (!memo_recall(&symbolizer->memo, key, ASK_DEMANGLED, &shown)) {
 		shown = demangle(name, &symbolizer->demangled);
-		memo_store(&symbolizer->memo, key, shown);
+		memo_store(&symbolizer->memo, key, ASK_DEMANGLED, shown);
 	}
 	return shown;
 }
@@ -33,10 +27,13 @@ static struct str shown_name(struct symbolizer *symbolizer, const struct module 
 /* The symbol that holds it or, with no name, the function that .eh_frame tells of. */
 static bool find_holder(const struct spot *spot, struct symbol *holder)
 {
+	const struct symbol *symbol = module_symbol(spot->module, spot->address);
 	struct address_range range;
 
-	if (module_symbol(spot->module, spot->address, holder))
+	if (symbol) {
+		*holder = *symbol;
 		return true;
+	}
 	if (!spot->module->file || !elf_file_frame_range(spot->module->file, spot->address, &range))
 		return false;
 	*holder = (struct symbol){ .address = range.start, .is_code = true };
@@ -57,16 +54,26 @@ static void put_unnamed(struct buf *out, const struct spot *spot, uint64_t value
 	buf_add_char(out, ']');
 }
 
+/* Kept by symbol and not by address, since many addresses have one name. */
 static void put_name_fact(struct buf *out, struct symbolizer *symbolizer, const struct spot *spot)
 {
-	struct symbol holder;
+	struct module *module = spot->module;
+	struct symbol *symbol = module_symbol(module, spot->address), holder;
+	size_t start = out->len;
 
-	if (!find_holder(spot, &holder))
-		return;
-	if (holder.name.len)
-		put_text(out, shown_name(symbolizer, spot->module, holder.name));
-	else
-		put_unnamed(out, spot, holder.address, put_escaped);
+	if (!symbol) {
+		if (find_holder(spot, &holder))
+			put_unnamed(out, spot, holder.address, put_escaped);
+	} else if (symbol->note) {
+		buf_add(out, note_text(&module->shown_names, symbol->note));
+	} else {
+		put_text(out, symbolizer->options->keeps_mangled
+				      ? symbol->name
+				      : demangle(symbol->name, &symbolizer->demangled));
+		if (module->kind == MODULE_ELF && module->shown_names.len < SHOWN_NAMES_MAX)
+			symbol->note =
+				note_add(&module->shown_names, str_skip(buf_str(out), start));
+	}
 }
 
 static void put_offset(struct buf *out, struct symbolizer *symbolizer, const struct spot *spot)
@@ -80,13 +87,12 @@ static void put_offset(struct buf *out, struct symbolizer *symbolizer, const str
 
 static void put_object(struct buf *out, struct symbolizer *symbolizer, const struct spot *spot)
 {
-	struct str owner = { 0 };
-	struct symbol symbol;
+	const struct symbol *symbol = !spot->obstacle && spot->module->kind == MODULE_KERNEL
+					      ? module_symbol(spot->module, spot->address)
+					      : NULL;
+	struct str owner = symbol ? kernel_symbol_owner(symbol) : STR("");
 
 	(void)symbolizer;
-	if (!spot->obstacle && spot->module->kind == MODULE_KERNEL &&
-	    module_symbol(spot->module, spot->address, &symbol))
-		owner = kernel_symbol_owner(&symbol);
 	put_text(out, owner.len ? owner : str_from(spot->module->path));
 }
 
@@ -154,15 +160,15 @@ static void put_inlined(struct buf *out, struct symbolizer *symbolizer, const st
 /* Leaves the path in the symbolizer's text. */
 static bool find_field(struct symbolizer *symbolizer, const struct spot *spot)
 {
-	struct symbol variable;
+	const struct symbol *variable = module_symbol(spot->module, spot->address);
 	struct debug *debug;
 
-	if (!module_symbol(spot->module, spot->address, &variable) || variable.is_code)
+	if (!variable || variable->is_code)
 		return false;
 	debug = module_debug(spot->module);
 	symbolizer->text.len = 0;
-	return debug && debug_field(debug, variable.address + spot->module->debug_shift,
-				    spot->address - variable.address, &symbolizer->text);
+	return debug && debug_field(debug, variable->address + spot->module->debug_shift,
+				    spot->address - variable->address, &symbolizer->text);
 }
 
 static void put_field(struct buf *out, struct symbolizer *symbolizer, const struct spot *spot)
@@ -179,16 +185,18 @@ static bool has_code(const struct module *module)
 static void put_instruction(struct buf *out, struct symbolizer *symbolizer, const struct spot *spot)
 {
 	struct module *module = spot->module;
-	struct symbol symbol;
+	const struct symbol *symbol;
 	uint64_t target;
 
-	if (!has_code(module) || !elf_file_disassemble(module->file, spot->address, out, &target) ||
-	    !target || !module_symbol(module, target, &symbol))
+	if (!has_code(module) || !elf_file_disassemble(module->file, spot->address, out, &target))
+		return;
+	symbol = target ? module_symbol(module, target) : NULL;
+	if (!symbol)
 		return;
 	buf_add_text(out, " <");
-	put_escaped(out, shown_name(symbolizer, module, symbol.name));
-	if (target != symbol.address)
-		put_location_value(out, target - symbol.address, false);
+	put_escaped(out, shown_name(symbolizer, module, symbol->name));
+	if (target != symbol->address)
+		put_location_value(out, target - symbol->address, false);
 	buf_add_char(out, '>');
 }
 
@@ -217,17 +225,19 @@ static void put_answer(struct buf *out, struct symbolizer *symbolizer, const str
 		[FACT_FIELD] = put_field,    [FACT_INSTRUCTION] = put_instruction,
 		[ASK_FRAME] = put_frame,
 	};
-	struct memo_key key = memo_key(spot->module, question, spot->address);
+	struct memo_key key = { spot->address, spot->module->serial };
+	bool is_remembered =
+		!spot->obstacle && (question != FACT_NAME || spot->module->kind != MODULE_ELF);
 	size_t start = out->len;
 	struct str answer;
 
-	if (!spot->obstacle && memo_recall(&symbolizer->memo, key, &answer)) {
+	if (is_remembered && memo_recall(&symbolizer->memo, key, question, &answer)) {
 		buf_add(out, answer);
 		return;
 	}
 	answerers[question](out, symbolizer, spot);
-	if (!spot->obstacle)
-		memo_store(&symbolizer->memo, key, str_skip(buf_str(out), start));
+	if (is_remembered)
+		memo_store(&symbolizer->memo, key, question, str_skip(buf_str(out), start));
 }
 
 void put_spot_fact(struct buf *out, struct symbolizer *symbolizer, const struct spot *spot,
@@ -240,14 +250,16 @@ void put_spot_fact(struct buf *out, struct symbolizer *symbolizer, const struct 
 bool spot_is_code(const struct spot *spot)
 {
 	const struct elf_segment *segment;
-	struct symbol symbol;
+	const struct symbol *symbol;
 
 	if (!spot->module || spot->module->kind != MODULE_ELF)
 		return spot->module;
 	segment = spot->obstacle ? NULL : elf_file_segment(spot->module->file, spot->address);
+	if (!segment || !segment->is_code)
+		return false;
 	/* Constants may share a segment with code. */
-	return segment && segment->is_code &&
-	       (!module_symbol(spot->module, spot->address, &symbol) || symbol.is_code);
+	symbol = module_symbol(spot->module, spot->address);
+	return !symbol || symbol->is_code;
 }
 
 void put_stack_names(struct buf *out, struct symbolizer *symbolizer, struct str stack,
@@ -288,14 +300,15 @@ const char *spot_why(struct symbolizer *symbolizer, const struct spot *spot, uns
 {
 	const unsigned int of_lines = FACT_BIT(FACT_FILE) | FACT_BIT(FACT_LINE);
 	struct module *module = spot->module;
-	struct symbol symbol;
+	const struct symbol *symbol;
 	uint32_t line;
 
 	if (!module || spot->obstacle)
 		return spot->obstacle;
-	if (!module_symbol(module, spot->address, &symbol))
+	symbol = module_symbol(module, spot->address);
+	if (!symbol)
 		return why_no_name(module, spot->address);
-	facts &= symbol.is_code ? ~FACT_BIT(FACT_FIELD) : FACT_BIT(FACT_FIELD);
+	facts &= symbol->is_code ? ~FACT_BIT(FACT_FIELD) : FACT_BIT(FACT_FIELD);
 	if ((facts & FACT_BIT(FACT_INSTRUCTION)) && !has_code(module))
 		return "no code to read";
 	if (!(facts & (of_lines | FACT_BIT(FACT_INLINED) | FACT_BIT(FACT_FIELD))))

@@ -5,19 +5,33 @@
 
 #include "module.h"
 
+/* A note stands for a text in a buffer of them, and is never 0. */
+uint32_t note_add(struct buf *notes, struct str text);
+
+static inline struct str note_text(const struct buf *notes, uint32_t note)
+{
+	uint32_t len;
+
+	memcpy(&len, notes->data + note - sizeof(len), sizeof(len));
+	return (struct str){ notes->data + note, len };
+}
+
+/* What the memo can be asked, beyond the facts. */
+enum { ASK_FRAME = FACTS, ASK_DEMANGLED, QUESTIONS };
+
 /* Fields that have been worked out before. Empty when zeroed. */
 struct memo {
-	struct memo_slot *slots;
+	struct memo_set *sets;
 	struct buf text;
 };
 
 struct memo_key {
-	uint64_t subject;
-	uint64_t question; /* never 0 */
+	uint64_t subject, serial;
 };
 
-bool memo_recall(const struct memo *memo, struct memo_key key, struct str *answer);
-void memo_store(struct memo *memo, struct memo_key key, struct str answer);
+/* The answer is good until the next memo_store(). */
+bool memo_recall(const struct memo *memo, struct memo_key key, int question, struct str *answer);
+void memo_store(struct memo *memo, struct memo_key key, int question, struct str answer);
 void memo_free(struct memo *memo);
 
 struct known_process {

@@ -1,4 +1,5 @@
-/* An index of address ranges that may nest and overlap. Empty when zeroed; free with vec_free(). */
+/* An index of address ranges that may nest and overlap. Empty when zeroed; free with spans_free().
+ */
 #pragma once
 
 #include <stdint.h>
@@ -14,6 +15,10 @@ struct span {
 struct spans {
 	struct span *at;
 	size_t len, cap;
+	/* In a large index, how many spans start before each of many equal steps from the first. */
+	uint32_t *before_step;
+	size_t steps;
+	unsigned int step_bits;
 };
 
 /* An empty or backward range is left out. */
@@ -26,6 +31,7 @@ static inline void spans_add(struct spans *spans, uint64_t start, uint64_t end, 
 /* Needed after adding. Spans that start together keep their order, unless @break_tie is given. */
 void spans_sort(struct spans *spans, int (*break_tie)(const void *, const void *, void *),
 		void *context);
+void spans_free(struct spans *spans);
 /* The last span before @after, or of all if that is NULL, that holds @address. Or NULL. */
 const struct span *spans_find(const struct spans *spans, uint64_t address,
 			      const struct span *after);

@@ -9,6 +9,7 @@ struct symbol {
 	struct str name; /* without any version */
 	bool is_code;
 	bool is_local, is_old_version; /* reasons to prefer an alias */
+	uint32_t note;		       /* for the table's user; 0 at first */
 };
 
 struct symbols {
@@ -25,11 +26,13 @@ size_t symbols_size(const struct symbols *symbols);
 void symbols_add(struct symbols *symbols, const struct symbol *symbol);
 /* Needed after adding. */
 void symbols_sort(struct symbols *symbols);
+/* Moves every symbol. @symbols may be NULL. */
+void symbols_shift(struct symbols *symbols, uint64_t distance);
 /*
  * The innermost that holds @address, by the name that people know it by, or NULL. One with no size
  * names its own address alone, and only if nothing holds that. @symbols may be NULL.
  */
-const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
+struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
 
 bool name_is_mangled(struct str name);
 /* @name as its C++ or Rust source has it, in @scratch. Any other name is returned whole. */
