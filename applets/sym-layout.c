@@ -1,4 +1,5 @@
 #include <pi/escape.h>
+#include <pi/proc.h>
 
 #include "sym-layout.h"
 
@@ -45,11 +46,17 @@ static struct layout layout_by_name(const struct columns *columns, bool has_subj
 void layout_fit_row(struct layout *layout, const struct input *input, struct symbolizer *symbolizer,
 		    bool has_subject)
 {
+	struct origin origin = { 0 };
 	struct location location;
+	int unreadable = -1;
 
 	if (input->has_header || layout->is_bare_addresses)
 		return;
-	layout->code = layout->data = layout->stack = layout->pid = -1;
+	layout->code = layout->data = layout->stack = -1;
+	layout->pid =
+		input->columns.len > 1 && !has_subject && parse_pid(input->fields[0], &origin.pid)
+			? 0
+			: -1;
 	for (int at = 0; at < (int)input->columns.len; at++) {
 		struct spot spot = { 0 };
 
@@ -58,12 +65,14 @@ void layout_fit_row(struct layout *layout, const struct input *input, struct sym
 		if (!location_parse(input->fields[at], &location))
 			continue;
 		if (layout->has_data_sym)
-			spot = spot_of_location(symbolizer, &location, &(struct origin){ 0 });
+			spot = spot_of_location(symbolizer, &location, &origin);
 		if (!layout->has_data_sym || spot_is_code(&spot))
 			layout->code = layout->code < 0 ? at : layout->code;
-		else if (!spot.obstacle)
-			layout->data = at;
+		else
+			*(spot.obstacle ? &unreadable : &layout->data) = at;
 	}
+	if (layout->code < 0)
+		layout->code = unreadable;
 	if (layout->code >= 0 || layout->data >= 0 || layout->stack >= 0 || input->columns.len > 2)
 		return;
 	layout->code = has_subject ? 0 : (int)input->columns.len - 1;

@@ -136,6 +136,14 @@ build_plain() {
 	dwz -m common one two
 	readelf -S one | grep -q gnu_debugaltlink
 	assert_equal "$(describe one)" "$(<expected)"
+	split_off_debug two
+	objcopy --add-gnu-debuglink=two.debug two
+	mkdir -p .debug/deep
+	cp plain three
+	cp plain .debug/two.debug
+	dwz -m .debug/deep/common -M deep/common three .debug/two.debug
+	rm two.debug
+	assert_equal "$(describe two)" "$(<expected)"
 	mv common "$(id_path elsewhere common).debug"
 	assert_equal "$(describe one --debug-dir elsewhere)" "$(<expected)"
 	assert_equal "$(ask sym,file,line -e one <addresses)" "$(head -n -1 expected | cut -d'|' -f1-3)"

@@ -26,6 +26,7 @@ without_map_files() {
 		start ./program wait
 		mv other program
 		assert_equal "$(ask_as_row sym,why "$WORK")" 'work|-'
+		assert_equal "$(rows "$PID|$WORK" | ask sym)" work
 		kill "$PID"
 		finish "$PID"
 		[[ $id == none ]] || assert_equal "$(ask_as_row sym,why "$WORK")" '-|another build id'
@@ -49,8 +50,8 @@ without_map_files() {
 		mv program program.debug inside
 		mv other app/program
 		start unshare -m sh -c 'mount --bind inside app && exec setpriv --bounding-set=-all app/program wait'
-		rows 'pid|loc' "$PID|${WORK/program/app/program}" >rows
-		run -0 without_map_files pi-sym -H -o sym,file <rows
+		rows 'pid|loc' "$PID|${WORK/program/app/program}" >sample
+		run -0 without_map_files pi-sym -H -o sym,file <sample
 		assert_rows "work|$SOURCES/program.c"
 		assert_equal "$(without_map_files pi-sym -H -o field -p "$PID" "${READY% *}")" stats.hits
 	done

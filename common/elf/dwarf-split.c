@@ -1,4 +1,10 @@
 /* DWARF that is in other files: what dwz has moved out, and split units, loose or packaged. */
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+
+#include <pi/file.h>
+
 #include "dwarf-internal.h"
 #include "internal.h"
 
@@ -18,12 +24,19 @@ void debug_find_common(struct debug *debug, const struct elf_file *file)
 	struct companion wanted = { .name = scan_string(&scan),
 				    .accept = accept_common,
 				    .context = debug };
+	struct buf path = { 0 };
+	char descriptor[32];
 
+	/* A relative name starts from the debug file, wherever that was found. */
+	snprintf(descriptor, sizeof(descriptor), "/proc/self/fd/%d", file->fd);
+	if (link.bytes && !file_read_link(AT_FDCWD, descriptor, &path))
+		wanted.directory = dirname((char *)buf_text(&path));
 	if (scan_left(&scan) && scan_left(&scan) <= BUILD_ID_MAX) {
 		wanted.id.len = (uint8_t)scan_left(&scan);
 		memcpy(wanted.id.bytes, scan.at, wanted.id.len);
 		debug->find(&wanted, debug->context);
 	}
+	buf_free(&path);
 	free(link.bytes);
 }
 

@@ -9,6 +9,18 @@
 
 #include "internal.h"
 
+/* Far beyond any real file. A sparse one can claim any size, and libelf would read it all. */
+enum { PROGRAM_HEADERS_MAX = 256, NOTES_SIZE_MAX = 1 << 20, TABLE_SIZE_MAX = 512 << 20 };
+
+Elf_Data *section_table(Elf_Scn *section)
+{
+	GElf_Shdr header;
+
+	return gelf_getshdr(section, &header) && header.sh_size <= TABLE_SIZE_MAX
+		       ? elf_getdata(section, NULL)
+		       : NULL;
+}
+
 static void read_notes(struct elf_file *file, Elf_Data *notes)
 {
 	size_t next = 0, name_at, content_at;
@@ -30,13 +42,13 @@ static void read_program_headers(struct elf_file *file)
 {
 	GElf_Phdr header;
 
-	for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
+	for (int i = 0; i < PROGRAM_HEADERS_MAX && gelf_getphdr(file->elf, i, &header); i++) {
 		if (header.p_type == PT_LOAD)
 			vec_push(&file->segments,
 				 (struct elf_segment){ header.p_vaddr, header.p_offset,
 						       header.p_filesz, header.p_memsz,
 						       header.p_flags & PF_X });
-		if (header.p_type == PT_NOTE && !file->id.len)
+		if (header.p_type == PT_NOTE && !file->id.len && header.p_filesz <= NOTES_SIZE_MAX)
 			read_notes(file, elf_getdata_rawchunk(file->elf, (int64_t)header.p_offset,
 							      header.p_filesz,
 							      header.p_align == 8 ? ELF_T_NHDR8
@@ -113,8 +125,8 @@ static struct elf_file *adopt(Elf *elf, int fd)
 		fstat(fd, &file->as_opened);
 	read_program_headers(file);
 	if (!file->id.len)
-		read_notes(file, elf_getdata(elf_file_section(file, ".note.gnu.build-id", &section),
-					     NULL));
+		read_notes(file,
+			   section_table(elf_file_section(file, ".note.gnu.build-id", &section)));
 	return file;
 }
 

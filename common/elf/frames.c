@@ -80,7 +80,7 @@ static struct frames *index_frames(const struct elf_file *file)
 	struct idmap encodings = { 0 }; /* by the offset of their CIE, and plus one */
 	Dwarf_CFI_Entry entry;
 	GElf_Shdr header;
-	Elf_Data *data = elf_rawdata(elf_file_section(file, ".eh_frame", &header), NULL);
+	Elf_Data *data = section_table(elf_file_section(file, ".eh_frame", &header));
 
 	if (!data || !data->d_buf || ident[EI_DATA] != ELFDATA2LSB || elf_file_has_changed(file))
 		return frames;

@@ -7,6 +7,8 @@
 
 /* The section with that name, or NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+/* The section as libelf translates it, or NULL. It belongs to the file. */
+Elf_Data *section_table(Elf_Scn *section);
 /* Owns @image from then on, even if it is no ELF file. */
 struct elf_file *elf_file_open_image(char *image, size_t size);
 

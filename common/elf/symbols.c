@@ -20,7 +20,7 @@ static void add_table(struct symbols *symbols, const struct elf_file *file, Elf_
 		      const GElf_Shdr *header)
 {
 	struct contents strings = { .section = elf_getscn(file->elf, header->sh_link) };
-	Elf_Data *table = elf_getdata(section, NULL), *versions = NULL;
+	Elf_Data *table = section_table(section), *versions = NULL;
 	GElf_Shdr versions_header;
 	GElf_Sym symbol;
 
@@ -30,8 +30,7 @@ static void add_table(struct symbols *symbols, const struct elf_file *file, Elf_
 	vec_reserve(&symbols->all, symbols->all.len + table->d_size / sizeof(symbol));
 	vec_reserve(&symbols->index, symbols->all.cap);
 	if (header->sh_type == SHT_DYNSYM)
-		versions =
-			elf_getdata(elf_file_section(file, ".gnu.version", &versions_header), NULL);
+		versions = section_table(elf_file_section(file, ".gnu.version", &versions_header));
 	for (int i = 1; gelf_getsym(table, i, &symbol); i++) {
 		const struct elf_segment *segment = elf_file_segment(file, symbol.st_value);
 		GElf_Versym version = 0;

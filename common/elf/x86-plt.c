@@ -75,7 +75,7 @@ static struct str target_name(struct elf_file *file, const GElf_Shdr *table, con
 	    (file->machine == EM_386 ? R_386_IRELATIVE : R_X86_64_IRELATIVE))
 		return elf_file_symbol(file, rela->r_addend, &chooser) ? chooser.name : STR("");
 	if (!gelf_getshdr(section, &header) ||
-	    !gelf_getsym(elf_getdata(section, NULL), (int)GELF_R_SYM(rela->r_info), &symbol))
+	    !gelf_getsym(section_table(section), (int)GELF_R_SYM(rela->r_info), &symbol))
 		return STR("");
 	return str_from(elf_strptr(file->elf, header.sh_link, symbol.st_name));
 }
@@ -84,7 +84,7 @@ static void name_stubs(struct symbols *symbols, struct elf_file *file, Elf_Scn *
 		       const GElf_Shdr *header, struct idmap *by_slot)
 {
 	enum { NAME_MAX_BYTES = 4096 };
-	Elf_Data *table = elf_getdata(section, NULL);
+	Elf_Data *table = section_table(section);
 	GElf_Rela rela;
 
 	for (int i = 0; table && by_slot->len && get_relocation(file, table, i, &rela); i++) {

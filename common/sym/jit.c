@@ -23,7 +23,8 @@ struct jit {
 
 static int64_t to_ns(struct statx_timestamp time)
 {
-	return MIN(time.tv_sec, INT64_MAX / NS_PER_SECOND - 1) * NS_PER_SECOND + time.tv_nsec;
+	return MIN(MAX(time.tv_sec, 0), INT64_MAX / NS_PER_SECOND - 1) * NS_PER_SECOND +
+	       time.tv_nsec;
 }
 
 /* In its own /tmp, and under the pid that it knows itself by. */

@@ -8,7 +8,7 @@
 
 /* A further file that DWARF refers to: dwz's common part, a split unit or a package of them. */
 struct companion {
-	const char *directory; /* that of the compilation, or NULL */
+	const char *directory; /* what @name is relative to, or NULL */
 	const char *name;      /* NULL for the package, which is named after the object */
 	struct build_id id;    /* of dwz's file alone */
 	bool (*accept)(struct elf_file *file, void *context); /* the file stays the caller's */

@@ -9,10 +9,10 @@ libjvm=/usr/lib/jvm/java-17-openjdk-amd64/lib/server/libjvm.so
 
 # lines_and_inlines NAME FILE
 lines_and_inlines() {
-	local ours="pi-sym -l -i -e $2 <$1" peer="llvm-symbolizer -e $2 <$1"
+	local our_line="pi-sym -l -i -e $2 <$1" peer="llvm-symbolizer -e $2 <$1"
 	random_addresses "$2" 100000 >"$1"
-	compare "pi-sym: 100k lines and inlines in $1 (s)" 0.5 "$ours" "$peer"
-	ROUNDS=1 compare "pi-sym: the same (MB)" 0.5 "$ours" "$peer" peak_memory
+	compare "pi-sym: 100k lines and inlines in $1 (s)" 0.5 "$our_line" "$peer"
+	ROUNDS=1 compare "pi-sym: the same (MB)" 0.5 "$our_line" "$peer" peak_memory
 	differ=$(disagreements "$2" "$1" | wc -l)
 	report "pi-sym: answers that differ from llvm's, of all" "$differ" 100000 "$(ratio "$differ" 100000)" 0.001
 }
