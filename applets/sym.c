@@ -39,7 +39,8 @@ struct naming {
 	int earlier[COL_DYNAMIC]; /* where the input has a column of ours, or -1 */
 
 	/* Of the row. */
-	bool is_bad;
+	bool is_bad, has_bare_address;
+	uint64_t bare_address;
 	struct origin origin;
 	struct spot spot;
 	int spot_field;	     /* the one that the spot is of, or -1 */
@@ -103,6 +104,8 @@ static void begin_row(struct naming *naming)
 
 	layout_fit_row(layout, input, naming->symbolizer, has_subject());
 	naming->spot_field = naming->complaint_field = -1;
+	naming->has_bare_address = layout->is_bare_addresses &&
+				   parse_hex(str_trim(input->fields[0]), &naming->bare_address);
 	naming->origin = (struct origin){ only_pid, time_in(input, layout->started),
 					  time_in(input, layout->time) };
 	if (!only_pid && layout->pid >= 0 &&
@@ -120,24 +123,31 @@ static struct spot refuse_field(struct naming *naming, int at, const char *expec
 	return (struct spot){ .obstacle = "bad input" };
 }
 
-static struct spot find_spot(struct naming *naming, int at)
+static struct spot spot_of_address(struct naming *naming, uint64_t address)
 {
-	struct str text = str_trim(naming->input->fields[at]);
-	struct location location;
-	uint64_t address;
-
-	if (location_parse(text, &location))
-		return spot_of_location(naming->symbolizer, &location, &naming->origin);
-	if ((naming->layout.pid < 0 && !has_subject()) ||
-	    naming->input->columns.at[at].type == TYPE_LOCATION)
-		return refuse_field(naming, at, "a location");
-	if (!parse_hex(text, &address))
-		return refuse_field(naming, at, "an address");
 	if (file_path)
 		return spot_in_file(naming->symbolizer, file_path, address);
 	if (!naming->origin.pid)
 		return refuse_field(naming, naming->layout.pid, "a pid");
 	return spot_in_process(naming->symbolizer, &naming->origin, address);
+}
+
+static struct spot find_spot(struct naming *naming, int at)
+{
+	struct location location;
+	uint64_t address;
+	struct str text;
+
+	if (naming->has_bare_address)
+		return spot_of_address(naming, naming->bare_address);
+	text = str_trim(naming->input->fields[at]);
+	if (location_parse(text, &location))
+		return spot_of_location(naming->symbolizer, &location, &naming->origin);
+	if ((naming->layout.pid < 0 && !has_subject()) ||
+	    naming->input->columns.at[at].type == TYPE_LOCATION)
+		return refuse_field(naming, at, "a location");
+	return parse_hex(text, &address) ? spot_of_address(naming, address)
+					 : refuse_field(naming, at, "an address");
 }
 
 static const struct spot *spot_at(struct naming *naming, int at)
@@ -178,7 +188,6 @@ static bool field(struct buf *out, int column, void *context)
 	struct naming *naming = context;
 	const struct layout *layout = &naming->layout;
 	const struct str *fields = naming->input->fields;
-	uint64_t address;
 
 	if (naming->is_bad) {
 		buf_add_text(out, column == COL_WHY ? "bad input" : NULL);
@@ -205,8 +214,8 @@ static bool field(struct buf *out, int column, void *context)
 			buf_add(out, fields[layout->stack]);
 		break;
 	case COL_ADDR:
-		if (parse_hex(str_trim(fields[0]), &address))
-			put_hex(out, address);
+		if (naming->has_bare_address)
+			put_hex(out, naming->bare_address);
 		break;
 	case COL_WHY:
 		buf_add_text(out, why(naming));

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include <pi/large.h>
 #include <pi/spans.h>
 
 enum { FEW_SPANS = 48, MANY_SPANS = 256, DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
@@ -21,7 +22,7 @@ static void insertion_sort(struct spans *spans)
 /* Sorting a large symbol table with qsort() would be most of the cost of a few look-ups. */
 static void radix_sort(struct spans *spans)
 {
-	struct span *from = spans->at, *to = mem_resize(NULL, spans->len, sizeof(*to));
+	struct span *from = spans->at, *to = mem_large(spans->len, sizeof(*to));
 	uint64_t varying = 0;
 
 	vec_foreach(span, spans)

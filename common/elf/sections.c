@@ -3,10 +3,9 @@
 #include <libdeflate.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/mman.h>
 #include <zstd.h>
 
-#include <pi/file.h>
+#include <pi/large.h>
 
 #include "internal.h"
 
@@ -18,7 +17,6 @@
 
 enum {
 	RATIO_MAX = 1032, /* the best that deflate can do; no real section comes near it */
-	HUGE_PAGE = 2 << 20,
 	WORTH_A_THREAD = 256 << 10,
 };
 
@@ -38,14 +36,10 @@ struct jobs {
 /* The size is the file's word, so failing to get it must not end the program. */
 static char *allocate(uint64_t size)
 {
-	void *bytes;
+	char *bytes = size <= SECTION_SIZE_MAX ? mem_try_large(size + 1) : NULL;
 
-	if (size > SECTION_SIZE_MAX ||
-	    posix_memalign(&bytes, size < HUGE_PAGE ? sizeof(void *) : HUGE_PAGE, size + 1))
-		return NULL;
-	if (size >= HUGE_PAGE)
-		madvise(bytes, size, MADV_HUGEPAGE);
-	((char *)bytes)[size] = '\0';
+	if (bytes)
+		bytes[size] = '\0';
 	return bytes;
 }
 

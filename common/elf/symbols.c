@@ -1,4 +1,6 @@
 /* The names in .symtab and .dynsym. */
+#include <pi/large.h>
+
 #include "internal.h"
 
 /* Marks a version of a symbol that only old programs link to, such as cfree beside free. */
@@ -16,19 +18,17 @@ static bool names_memory(const GElf_Sym *symbol, const struct elf_segment *segme
 	       (type == STT_NOTYPE && (segment->is_code || symbol->st_size));
 }
 
-static void add_table(struct symbols *symbols, const struct elf_file *file, Elf_Scn *section,
+static void add_table(struct symbols *symbols, const struct elf_file *file, Elf_Data *table,
 		      const GElf_Shdr *header)
 {
 	struct contents strings = { .section = elf_getscn(file->elf, header->sh_link) };
-	Elf_Data *table = section_table(section), *versions = NULL;
+	Elf_Data *versions = NULL;
 	GElf_Shdr versions_header;
 	GElf_Sym symbol;
 
-	if (!table || !elf_file_load(file, &strings, 1))
+	if (!elf_file_load(file, &strings, 1))
 		return;
 	vec_push(&symbols->texts, strings.bytes);
-	vec_reserve(&symbols->all, symbols->all.len + table->d_size / sizeof(symbol));
-	vec_reserve(&symbols->index, symbols->all.cap);
 	if (header->sh_type == SHT_DYNSYM)
 		versions = section_table(elf_file_section(file, ".gnu.version", &versions_header));
 	for (int i = 1; gelf_getsym(table, i, &symbol); i++) {
@@ -55,19 +55,32 @@ static void add_table(struct symbols *symbols, const struct elf_file *file, Elf_
 	}
 }
 
+static Elf_Scn *first_of_type(const struct elf_file *file, uint32_t type, GElf_Shdr *header)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, header) && header->sh_type == type)
+			return section;
+	return NULL;
+}
+
 static void add_linker_symbols(struct symbols *symbols, struct elf_file *file)
 {
-	GElf_Shdr header;
-	bool has_added[2] = { false, false };
+	static const uint32_t types[] = { SHT_DYNSYM, SHT_SYMTAB };
+	Elf_Data *tables[ARRAY_SIZE(types)];
+	GElf_Shdr headers[ARRAY_SIZE(types)];
+	size_t count = 0;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		if (!gelf_getshdr(section, &header) ||
-		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) ||
-		    has_added[header.sh_type == SHT_SYMTAB])
-			continue;
-		has_added[header.sh_type == SHT_SYMTAB] = true;
-		add_table(symbols, file, section, &header);
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		tables[i] = section_table(first_of_type(file, types[i], &headers[i]));
+		if (tables[i])
+			count +=
+				tables[i]->d_size / gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT);
 	}
+	vec_reserve_large(&symbols->all, count);
+	vec_reserve_large(&symbols->index, count);
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		if (tables[i])
+			add_table(symbols, file, tables[i], &headers[i]);
 }
 
 const struct symbols *elf_file_symbols(struct elf_file *file, enum symbol_source source)

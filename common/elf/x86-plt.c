@@ -88,7 +88,10 @@ static void name_stubs(struct symbols *symbols, struct elf_file *file, Elf_Scn *
 	GElf_Rela rela;
 
 	for (int i = 0; table && by_slot->len && get_relocation(file, table, i, &rela); i++) {
-		struct stub *stub = idmap_remove(by_slot, rela.r_offset);
+		/* Nearly all are of this type, which is the same number on i386, and names nothing.
+		 */
+		bool is_relative = GELF_R_TYPE(rela.r_info) == R_X86_64_RELATIVE;
+		struct stub *stub = is_relative ? NULL : idmap_remove(by_slot, rela.r_offset);
 		struct str target = stub ? target_name(file, header, &rela) : STR("");
 		struct buf name = { 0 };
 

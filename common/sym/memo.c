@@ -1,4 +1,6 @@
 /* A cache of fixed size. All the answers about one subject are in one entry. */
+#include <pi/large.h>
+
 #include "symbolizer.h"
 
 enum { SET_BITS = 14, TEXT_MAX = 8 << 20 };
@@ -17,6 +19,15 @@ uint32_t note_add(struct buf *notes, struct str text)
 {
 	uint32_t len = (uint32_t)text.len, note = (uint32_t)(notes->len + sizeof(len));
 
+	/* As buf_add() would, but in time onto huge pages. */
+	if (notes->cap - notes->len <= sizeof(len) + len) {
+		struct buf grown = { .cap = 4 * (notes->len + sizeof(len) + len) };
+
+		grown.data = mem_large(grown.cap, 1);
+		buf_add(&grown, buf_str(notes));
+		buf_free(notes);
+		*notes = grown;
+	}
 	buf_add(notes, (struct str){ (const char *)&len, sizeof(len) });
 	buf_add(notes, text);
 	return note;

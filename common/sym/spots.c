@@ -290,13 +290,9 @@ struct spot spot_of_location(struct symbolizer *symbolizer, const struct locatio
 
 struct spot spot_in_file(struct symbolizer *symbolizer, const char *path, uint64_t address)
 {
-	struct module *module;
+	/* With its NUL, which no location has. */
+	struct module *module = cached_module(symbolizer, (struct str){ path, strlen(path) + 1 });
 
-	/* No location has a tab. */
-	symbolizer->key.len = 0;
-	buf_add_char(&symbolizer->key, '\t');
-	buf_add_text(&symbolizer->key, path);
-	module = cached_module(symbolizer, buf_str(&symbolizer->key));
 	if (!module->path)
 		module->path = str_dup(str_from(path));
 	check_by_path(symbolizer, module, NO_ROOT);

@@ -45,4 +45,4 @@ measure_rows() {
 }
 one_core="taskset -c $(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)"
 compare "pi-sym: 1M sample rows on one core (s)" 1 "$one_core pi-sym <rows" '' measure_rows
-compare "pi-sym: the same with -l -i (s)" 1 "$one_core pi-sym -l -i <rows" '' measure_rows
+compare "pi-sym: the same with -l -i (s)" - "$one_core pi-sym -l -i <rows" '' measure_rows
