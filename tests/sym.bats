@@ -39,6 +39,7 @@ PROGRAM=$FIXTURES/patterns
 	stack="[truncated];$(location_of "$PROGRAM" main 1);+$(address_of "$PROGRAM" gather);/no/libx.so@ab+0x12"
 	run -0 pi-sym < <(rows 'pid|stack' "1|$stack")
 	assert_rows 'pid|stack|stack_loc' "1|[truncated];main;gather;[libx.so+0x12]|$stack"
+	assert_equal "$(rows stack "$stack" | pi-sym -H -o why)" 'file not found'
 }
 
 @test "a file offset is translated through its segment" {
@@ -85,6 +86,20 @@ PROGRAM=$FIXTURES/patterns
 	assert_equal "$(pi-sym -o sym <<<"$PID $function")" run_rest
 	run -0 pi-sym -H -o sym < <(rows 'pid|time|addr' "$PID|1000000000|$function")
 	assert_equal "$output" -
+}
+
+@test "a pid that began at another time than its row says is another process" {
+	start "$FIXTURES/process" rest
+	started=$(pi-ps -H -o started "$PID")
+	run -0 pi-sym -H -o sym,why < <(rows 'pid|started|addr' "$PID|$started|${READY% *}" "$PID|1000000000|${READY% *}")
+	assert_line "$(rows 'known_variable|-')"
+	assert_line -- "$(rows '-|pid reused')"
+	assert_line "pi-sym: pid $PID is now another process"
+}
+
+@test "columns of an earlier run are filled in afresh, or kept, and a stranger's are left alone" {
+	run -0 pi-sym < <(rows 'loc|sym|file|why' "$(location_of "$PROGRAM" gather)|-|mine|stripped" '/gone@abcd+0x10|old|mine|-')
+	assert_equal "$(cut -f2- <<<"$output")" "$(rows 'sym|file|why' 'gather|mine|-' 'old|mine|file not found')"
 }
 
 @test "as a coprocess it answers each line, bad ones too, and notices a new file" {

@@ -23,6 +23,7 @@ void module_reset(struct module *module)
 	module->process_root = NO_ROOT;
 	module->has_sought_debug = module->is_debug_damaged = false;
 	module->made_at = 0;
+	module->obstacle = "file changed";
 }
 
 void module_adopt(struct module *module, struct search *search)

@@ -280,8 +280,7 @@ struct spot spot_of_location(struct symbolizer *symbolizer, const struct locatio
 	}
 	if (!spot.obstacle)
 		spot.obstacle = module->obstacle;
-	if (!spot.obstacle && origin->time && module->made_at - FILE_TOLERANCE_NS > origin->time &&
-	    module->made_at)
+	if (!spot.obstacle && origin->time && module->made_at - FILE_TOLERANCE_NS > origin->time)
 		spot.obstacle = "file newer than the row";
 	if (!spot.obstacle && spot.is_file_offset)
 		translate_offset(&spot);
