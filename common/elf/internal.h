@@ -7,6 +7,9 @@
 
 /* The section with that name, or NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+/* The section as libelf translates it, or NULL. It belongs to the file. */
+Elf_Data *section_table(Elf_Scn *section);
+
 /* What a section holds, inflated. A NUL follows it, so that every string in it ends. */
 struct contents {
 	Elf_Scn *section; /* or NULL */

@@ -280,8 +280,7 @@ struct spot spot_of_location(struct symbolizer *symbolizer, const struct locatio
 	}
 	if (!spot.obstacle)
 		spot.obstacle = module->obstacle;
-	if (!spot.obstacle && origin->time && module->made_at - FILE_TOLERANCE_NS > origin->time &&
-	    module->made_at)
+	if (!spot.obstacle && origin->time && module->made_at - FILE_TOLERANCE_NS > origin->time)
 		spot.obstacle = "file newer than the row";
 	if (!spot.obstacle && spot.is_file_offset)
 		translate_offset(&spot);
@@ -290,13 +289,9 @@ struct spot spot_of_location(struct symbolizer *symbolizer, const struct locatio
 
 struct spot spot_in_file(struct symbolizer *symbolizer, const char *path, uint64_t address)
 {
-	struct module *module;
+	/* With its NUL, which no location has. */
+	struct module *module = cached_module(symbolizer, (struct str){ path, strlen(path) + 1 });
 
-	/* No location has a tab. */
-	symbolizer->key.len = 0;
-	buf_add_char(&symbolizer->key, '\t');
-	buf_add_text(&symbolizer->key, path);
-	module = cached_module(symbolizer, buf_str(&symbolizer->key));
 	if (!module->path)
 		module->path = str_dup(str_from(path));
 	check_by_path(symbolizer, module, NO_ROOT);
