@@ -12,7 +12,7 @@ bool operand_resolve(struct str operand, pid_t pid, uint64_t *address, uint64_t 
 	const struct sym_options options = { 0 };
 	struct addresses found = { 0 };
 	struct symbolizer *symbolizer;
-	struct symbol symbol;
+	const struct symbol *symbol;
 	struct spot spot;
 	bool is_clear;
 
@@ -25,9 +25,9 @@ bool operand_resolve(struct str operand, pid_t pid, uint64_t *address, uint64_t 
 	if (found.len == 1) {
 		*address = found.at[0];
 		spot = spot_in_process(symbolizer, &(struct origin){ .pid = pid }, *address);
-		if (spot.module && !spot.obstacle &&
-		    module_symbol(spot.module, spot.address, &symbol))
-			*size = symbol.size;
+		symbol = spot.module && !spot.obstacle ? module_symbol(spot.module, spot.address)
+						       : NULL;
+		*size = symbol ? symbol->size : 0;
 	} else if (found.len) {
 		diag_error("%zu things in process %d are named '%.*s', the first at %#" PRIx64
 			   "; 'pi-sym -p %d --lookup' lists their addresses",
