@@ -1,15 +1,20 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include <pi/diag.h>
 #include <pi/escape.h>
 #include <pi/file.h>
 
+#define ERASE_TO_END "\033[K"
+
 static const char *program = "procinspect";
 static bool quiet;
 static atomic_ulong errors, omissions;
+static atomic_bool shows_status;
 
 void diag_set_program(const char *name)
 {
@@ -26,8 +31,22 @@ struct diag_counts diag_counts(void)
 	return (struct diag_counts){ errors, omissions };
 }
 
+void diag_clear_status(void)
+{
+	if (atomic_exchange(&shows_status, false))
+		file_write_all(STDERR_FILENO, STR(ERASE_TO_END));
+}
+
+/* A line that wrapped could not be drawn over. */
+static size_t status_width(void)
+{
+	struct winsize size;
+
+	return !ioctl(STDERR_FILENO, TIOCGWINSZ, &size) && size.ws_col ? size.ws_col - 1U : 79;
+}
+
 /* One write, so that the lines of a pipeline's stages do not mix. */
-PRINTF_LIKE(1, 0) static void say(const char *format, va_list args)
+PRINTF_LIKE(2, 0) static void say(bool is_status, const char *format, va_list args)
 {
 	struct buf line = { 0 };
 	char text[2048];
@@ -36,7 +55,15 @@ PRINTF_LIKE(1, 0) static void say(const char *format, va_list args)
 		return;
 	buf_printf(&line, "%s: ", program);
 	put_printable(&line, str_from(text));
-	buf_add_char(&line, '\n');
+	if (is_status) {
+		/* The cursor goes back, so that rows from later in the pipeline cover the line. */
+		line.len = MIN(line.len, status_width());
+		buf_add_text(&line, ERASE_TO_END "\r");
+		shows_status = true;
+	} else {
+		buf_add_char(&line, '\n');
+		diag_clear_status();
+	}
 	file_write_all(STDERR_FILENO, buf_str(&line));
 	buf_free(&line);
 }
@@ -46,7 +73,7 @@ PRINTF_LIKE(1, 0) static void say(const char *format, va_list args)
 		va_list args; \
 		va_start(args, format); \
 		if (condition) \
-			say(format, args); \
+			say(false, format, args); \
 		va_end(args); \
 	} while (0)
 
@@ -76,6 +103,16 @@ void diag_note(const char *format, ...)
 void diag_hint(const char *format, ...)
 {
 	SAY_IF(!quiet && isatty(STDERR_FILENO), format);
+}
+
+void diag_status(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	if (!quiet && tcgetpgrp(STDERR_FILENO) == getpgrp())
+		say(true, format, args);
+	va_end(args);
 }
 
 void diag_skip_silently(void)

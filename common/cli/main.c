@@ -253,6 +253,7 @@ static void run(char **command)
 	}
 	observe_set_command(command, output == STDOUT_FILENO);
 	applet->run(&cli);
+	diag_clear_status();
 	/* A run that failed outright prints no header. */
 	if (writer_matches(cli.writer) || !diag_counts().errors)
 		writer_finish(cli.writer);

@@ -4,6 +4,7 @@
 
 #include <pi/clock.h>
 #include <pi/diag.h>
+#include <pi/progress.h>
 
 #include "internal.h"
 
@@ -81,7 +82,8 @@ const struct scope *cli_scope(void)
 
 void cli_observe(const struct feed *feed)
 {
-	int64_t now = clock_ns(CLOCK_MONOTONIC), deadline = duration ? now + duration : INT64_MAX;
+	const int64_t start = clock_ns(CLOCK_MONOTONIC);
+	int64_t now = start, deadline = duration ? now + duration : INT64_MAX;
 
 	has_run = true;
 	if (command && !command_release())
@@ -95,6 +97,9 @@ void cli_observe(const struct feed *feed)
 		if (!feed->step(feed->context, false))
 			break;
 		now = clock_ns(CLOCK_MONOTONIC);
+		/* A command has the terminal for its own output. */
+		if (duration && !command)
+			progress_update("observing", (uint64_t)(now - start), (uint64_t)duration);
 		if (signals_interrupted())
 			deadline = MIN(deadline, now + (command ? GRACE_NS : 0));
 	}

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <zstd.h>
 
+#include <pi/diag.h>
 #include <pi/large.h>
 
 #include "internal.h"
@@ -18,6 +19,7 @@
 enum {
 	RATIO_MAX = 1032, /* the best that deflate can do; no real section comes near it */
 	WORTH_A_THREAD = 256 << 10,
+	WORTH_A_WORD = 16 << 20,
 };
 
 /* All that a thread needs, since libelf is not to be called from two. */
@@ -130,7 +132,8 @@ static int largest_first(const void *a, const void *b)
 bool elf_file_load(const struct elf_file *file, struct contents *wanted, size_t count)
 {
 	struct jobs jobs = { .file = file };
-	bool has_helper, has_changed, has_all = true;
+	uint64_t total_size = 0;
+	bool is_slow, has_helper, has_changed, has_all = true;
 	size_t names = 0;
 	pthread_t helper;
 
@@ -144,14 +147,21 @@ bool elf_file_load(const struct elf_file *file, struct contents *wanted, size_t 
 		job.is_zdebug = str_starts(
 			str_from(elf_strptr(file->elf, names, job.header.sh_name)), ".zdebug_");
 		vec_push(&jobs.all, job);
+		total_size += job.header.sh_size;
 	}
 	vec_sort(&jobs.all, largest_first);
+	is_slow = jobs.all.len && jobs.all.at[0].header.sh_size >= WORTH_A_WORD;
+	if (is_slow)
+		diag_status("reading %.0f MiB of debug information",
+			    (double)total_size / (1 << 20));
 	has_helper = jobs.all.len > 1 && jobs.all.at[1].header.sh_size >= WORTH_A_THREAD &&
 		     !pthread_create(&helper, NULL, do_jobs, &jobs);
 	do_jobs(&jobs);
 	if (has_helper)
 		pthread_join(helper, NULL);
 	vec_free(&jobs.all);
+	if (is_slow)
+		diag_clear_status();
 
 	has_changed = elf_file_has_changed(file);
 	for (size_t i = 0; i < count; i++) {

@@ -226,6 +226,8 @@ static void write_out(struct writer *writer)
 {
 	int err = 0;
 
+	if (writer->out.len && writer->format == FORMAT_TABLE)
+		diag_clear_status();
 	if (!writer->reader_left && !writer->failed) {
 		if (writer->must_truncate && ftruncate(writer->fd, 0))
 			err = -errno;

@@ -23,6 +23,10 @@ PRINTF_LIKE(1, 2) void diag_skip(const char *format, ...);
 PRINTF_LIKE(1, 2) void diag_note(const char *format, ...);
 /* Printed unless quiet, and only on a terminal: cron mails whatever a clean run says. */
 PRINTF_LIKE(1, 2) void diag_hint(const char *format, ...);
+/* The same, and only in the foreground: a line that stands until the next, or until it is cleared.
+ */
+PRINTF_LIKE(1, 2) void diag_status(const char *format, ...);
+void diag_clear_status(void);
 /* Counts a skipped target that is not worth a line. */
 void diag_skip_silently(void);
 
