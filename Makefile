@@ -1,4 +1,5 @@
-# make [all], setup, demo, test, lint, bench, install, clean. Everything is written under $(BUILD).
+# make [all], setup, demo, clean; .dist/dist.mk has the goals that ship the program, and
+# tests/tests.mk those that check it. Everything is written under $(BUILD).
 
 PREFIX ?= /usr/local
 BUILD ?= build
@@ -8,21 +9,27 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion 
 	-Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef -Wwrite-strings \
 	-Wimplicit-fallthrough -Wno-overlength-strings
 LANGUAGE := -std=c17 -D_GNU_SOURCE -Iinclude
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -pthread
-LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed
+# _FORTIFY_SOURCE needs the optimiser, and hides from a sanitizer what that should see.
+FORTIFY = $(if $(filter -O0 -fsanitize=% %_FORTIFY_SOURCE=2 %_FORTIFY_SOURCE=3,$(CPPFLAGS) $(CFLAGS)),,\
+	$(if $(filter -O%,$(CFLAGS)),-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2))
+HARDENING = -fPIE -fstack-protector-strong -fstack-clash-protection $(FORTIFY)
+LINKAGE := -pie
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -pthread
+LINK = $(CC) $(LINKAGE) -Wl,--as-needed,-z,relro,-z,now,-z,noexecstack $(CFLAGS) $(LDFLAGS) -pthread
 LIBS := -ldw -lelf -lZydis -lbsd
 
 APPLETS := $(shell sed -n 's/^APPLET(\(.*\))$$/pi-\1/p' applets/applets.def)
 APPLET_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard applets/*.c))
 COMMON_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %.bpf.c,$(wildcard common/*/*.c)))
 
-.PHONY: all setup demo install clean FORCE
+.PHONY: all setup demo clean FORCE
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/bin/procinspect $(APPLETS:%=$(BUILD)/bin/%)
 
 # A layer with libraries or rules of its own has them beside its code.
 include $(wildcard common/*/*.mk)
+include .dist/dist.mk
 
 $(BUILD)/bin/procinspect: $(APPLET_OBJECTS) $(COMMON_OBJECTS)
 	@mkdir -p $(@D)
@@ -47,12 +54,6 @@ setup:
 
 demo: all
 	@PATH="$(abspath $(BUILD))/bin:$$PATH" tests/demo.sh
-
-install: all
-	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(BUILD)/bin/procinspect
-	for applet in $(APPLETS); do ln -sf procinspect "$(DESTDIR)$(PREFIX)/bin/$$applet"; done
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man1" man/*.1
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man7" man/*.7
 
 clean:
 	rm -rf $(BUILD)

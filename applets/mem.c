@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include <pi/cli.h>
+#include <pi/config.h>
 #include <pi/diag.h>
 #include <pi/escape.h>
 #include <pi/operand.h>
@@ -89,7 +90,7 @@ static size_t print(struct row *row, struct str bytes, size_t wanted)
 		row->bytes = (struct str){ bytes.ptr + done, MIN(ROW_BYTES, wanted - done) };
 		row->instruction.len = 0;
 		/* A byte that starts no instruction gets a row of its own. */
-		if (wants_code)
+		if (HAS_DECODER && wants_code)
 			row->bytes.len =
 				MAX(disassemble(str_skip(bytes, done), row->is_32bit, row->address,
 						&row->instruction, &row->target),
@@ -151,6 +152,8 @@ static void run(struct cli *cli)
 		cli_usage_error("expected -p, and an address or a name");
 	if (wants_raw && wants_code)
 		cli_usage_error("give --raw or --disasm, not both");
+	if (wants_code && !HAS_DECODER)
+		cli_usage_error("--disasm: " NO_DECODER);
 	length = cli->operands.len == 2 ? parse_length(&cli->operands) : 0;
 	err = process_open(&process, pid);
 	if (!err)

@@ -148,6 +148,7 @@ const struct applet prof_applet = {
 	.flags = flags,
 	.input = INPUT_TARGETS,
 	.observes = true,
+	.each_event = event_each_name,
 	.columns = columns,
 	.run = run,
 };

@@ -195,6 +195,7 @@ const struct applet stat_applet = {
 	.flags = flags,
 	.input = INPUT_TARGETS,
 	.observes = true,
+	.each_event = event_each_name,
 	.columns = columns,
 	.run = run,
 };

@@ -1,5 +1,6 @@
 /* pi-sym: each input row again, with names for its locations and addresses. */
 #include <pi/cli.h>
+#include <pi/config.h>
 #include <pi/diag.h>
 #include <pi/escape.h>
 #include <pi/maps.h>
@@ -298,6 +299,8 @@ static void check_usage(struct words *operands)
 		cli_usage_error("give -e or -p, not both");
 	if (lookups.len && (!has_subject() || operands->len))
 		cli_usage_error("--lookup takes -e or -p, and no addresses");
+	if (wants_asm && !HAS_DECODER)
+		cli_usage_error("--asm: " NO_DECODER);
 	if (operands->len == 1 && !strcmp(operands->at[0], "-"))
 		operands->len = 0;
 	vec_foreach(operand, operands)

@@ -29,8 +29,14 @@ static const char *parse_actions(const char *argument, void *to)
 	return NULL;
 }
 
+static void each_action(void (*visit)(const char *name, void *context), void *context)
+{
+	for (int action = 0; action < WATCH_ACTIONS; action++)
+		visit(watch_action_names[action], context);
+}
+
 static const struct flag flags[] = {
-	{ 'e', "event", "A,B", parse_actions, &actions,
+	{ 'e', "event", "EVENT,...", parse_actions, &actions,
 	  "exec, exit, fork, rename or signal; by default exec,exit" },
 	{ 0, "source", "SOURCE", flag_choice, &source, "auto, bpf, perf or ptrace" },
 	{ 0, "own-pipeline", NULL, flag_bool, &shows_own_pipeline,
@@ -228,6 +234,7 @@ const struct applet watch_applet = {
 	.flags = flags,
 	.input = INPUT_TARGETS_OR_ALL,
 	.observes = true,
+	.each_event = each_action,
 	.columns = columns,
 	.run = run,
 };

@@ -14,7 +14,7 @@ stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 mkdir "$stage/build"
 cp -a "$build/bin" "$build/tests" "$stage/build/"
-cp -a "$tests" "$tests/../man" "$stage/"
+cp -a "$tests" "$tests/../man" "$tests/../completions" "$stage/"
 [[ -d $tests/../../shared/captures ]] && cp -a "$tests/../../shared/captures" "$stage/"
 chmod -R u+w,a+rX "$stage"
 mkdir -m 1777 "$stage/tmp"
@@ -35,7 +35,7 @@ run_bats() {
 	echo "# as $title"
 	# The shell stays as pid 1, to reap orphans.
 	"${namespace[@]}" "$@" env -i PATH="$stage/build/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin" \
-		SHELL=/bin/sh HOME="$stage/tmp" TMPDIR="$stage/tmp" LC_ALL=C STAGE="$stage" OWN_PIDS="${namespace:+1}" \
+		SHELL=/bin/sh HOME="$stage/tmp" TMPDIR="$stage/tmp" LC_ALL=C STAGE="$stage" SOURCE="$tests/.." OWN_PIDS="${namespace:+1}" \
 		SANITIZED="${SANITIZED:-}" ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
 		BATS_TEST_TIMEOUT=120 bash -c 'bats --tap "$@"; exit' bats "${arguments[@]}" </dev/null |
 		tee -a "$stage/results" || failed_runs=$((failed_runs + 1))

@@ -16,15 +16,21 @@ $(UNIT_TESTS): $(BUILD)/tests/unit-%: $(BUILD)/obj/tests/unit/%.o $(COMMON_OBJEC
 	$(LINK) -o $@ $^ $(LIBS) $(LDLIBS) -lcmocka
 
 C_FILES = $(shell find applets common include tests -name '*.[ch]')
-SHELL_FILES = .ci/run $(shell find tests -name '*.sh' -o -name '*.bash' -o -name '*.bats')
+SHELL_FILES = .ci/run .dist/deb.sh completions/procinspect.bash $(shell find tests -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 TIDY_GOALS := $(addprefix tidy/,$(filter-out %.bpf.c,$(filter %.c,$(C_FILES))))
 
-.PHONY: test test-programs lint format bench $(TIDY_GOALS)
+.PHONY: test test-programs test-dist test-fresh lint format bench $(TIDY_GOALS)
 
 test-programs: all $(FIXTURES) $(UNIT_TESTS)
 
 test: test-programs
 	@tests/run.sh $(BUILD) $(TESTS)
+
+test-dist: all $(FIXTURES)
+	@AS=root tests/run.sh $(BUILD) tests/dist
+
+test-fresh: dist | $(filter setup,$(MAKECMDGOALS))
+	@tests/dist/fresh.sh $(BUILD)
 
 bench: all $(FIXTURES)
 	@tests/bench/run.sh $(BUILD) $(BENCHES)

@@ -90,7 +90,7 @@ void put_name(struct buf *out, const char *text)
 	put_text(out, str_from(text));
 }
 
-static bool needs_quotes(struct str word, bool is_command)
+bool needs_quotes(struct str word, bool is_command)
 {
 	for (size_t i = 0; i < word.len; i++) {
 		char c = word.ptr[i];

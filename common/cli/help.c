@@ -39,7 +39,7 @@ static void put_column_names(struct buf *out, const char *title, const struct co
 	buf_fill(out, '\n', !*title);
 }
 
-static struct columns offered_columns(const struct applet *applet)
+struct columns help_offered_columns(const struct applet *applet)
 {
 	struct columns columns = { 0 };
 
@@ -50,7 +50,7 @@ static struct columns offered_columns(const struct applet *applet)
 
 void help_put_all(struct buf *out, const struct applet *applet, const struct flag_group *groups)
 {
-	struct columns columns = offered_columns(applet);
+	struct columns columns = help_offered_columns(applet);
 
 	buf_printf(out, "usage: pi-%s [FLAG...] %s\n", applet->name, applet->synopsis);
 	buf_printf(out, "pi-%s: %s\n", applet->name, applet->summary);
@@ -92,7 +92,7 @@ void help_list_columns(const struct applet *applet, const struct row_options *ro
 				       .format = rows->format,
 				       .no_header = rows->no_header };
 	struct writer *writer = writer_new(STDOUT_FILENO, false, &options);
-	struct columns columns = offered_columns(applet);
+	struct columns columns = help_offered_columns(applet);
 
 	writer_begin(writer, &(struct columns){ .at = about, .len = ARRAY_SIZE(about) }, true);
 	vec_foreach(column, &columns)

@@ -19,12 +19,15 @@ char **flags_parse(const struct flag_group *groups, int argc, char **argv, struc
 
 /* help.c */
 
+/* The caller frees them. */
+struct columns help_offered_columns(const struct applet *applet);
 void help_put_all(struct buf *out, const struct applet *applet, const struct flag_group *groups);
 /* The answer to "-o help", itself as rows. */
 void help_list_columns(const struct applet *applet, const struct row_options *rows);
 
 /* main.c */
 
+const struct flag_group *cli_flag_groups(const struct applet *applet);
 /* Flushes the rows, and waits for @fds, a signal, the timeout or the reader to leave. */
 bool cli_wait(const struct pollfd *fds, size_t count, int timeout_ms);
 

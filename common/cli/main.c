@@ -24,7 +24,7 @@ static uint64_t input_reads;
 static bool matched_nothing, has_begun_table, runs_until_stopped;
 
 static const struct flag row_flags[] = {
-	{ 'o', "columns", "A,B", flag_words, &rows.select,
+	{ 'o', "columns", "COLUMN,...", flag_words, &rows.select,
 	  "choose columns; +A adds one, help lists them" },
 	{ 'w', "where", "TEST", flag_words, &rows.where,
 	  "keep rows where COLUMN = != < <= > >= ~ !~ VALUE" },
@@ -196,16 +196,22 @@ static void answer_questions(const struct flag_group *groups)
 	}
 }
 
+const struct flag_group *cli_flag_groups(const struct applet *of)
+{
+	static struct flag_group groups[5];
+
+	groups[0] = (struct flag_group){ "Flags", of->flags };
+	groups[1] =
+		(struct flag_group){ "Targets", of->input >= INPUT_TARGETS ? target_flags : NULL };
+	groups[2] = (struct flag_group){ "Time", of->observes ? observe_flags : NULL };
+	groups[3] = (struct flag_group){ "Rows", row_flags };
+	return groups;
+}
+
 /* Returns the command to launch, if there is one. */
 static char **parse_command_line(int argc, char **argv)
 {
-	const struct flag_group groups[] = {
-		{ "Flags", applet->flags },
-		{ "Targets", applet->input >= INPUT_TARGETS ? target_flags : NULL },
-		{ "Time", applet->observes ? observe_flags : NULL },
-		{ "Rows", row_flags },
-		{ 0 },
-	};
+	const struct flag_group *groups = cli_flag_groups(applet);
 	char **command = flags_parse(groups, argc, argv, &cli.operands);
 
 	rows.format = wants_json ? FORMAT_JSON : (enum row_format)format.chosen;

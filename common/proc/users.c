@@ -1,9 +1,54 @@
 #include <grp.h>
 #include <pwd.h>
+#include <stdio.h>
 
+#include <pi/config.h>
 #include <pi/hash.h>
 #include <pi/number.h>
 #include <pi/proc.h>
+
+/* By @name, or if that is NULL by @uid. A static program cannot load the name service. */
+static const struct passwd *find_user(const char *name, uid_t uid)
+{
+	const struct passwd *entry = NULL;
+	FILE *file;
+
+	if (HAS_LOADER)
+		return name ? getpwnam(name) : getpwuid(uid);
+	file = fopen("/etc/passwd", "re");
+	while (file && (entry = fgetpwent(file)) &&
+	       (name ? strcmp(entry->pw_name, name) != 0 : entry->pw_uid != uid))
+		;
+	if (file)
+		fclose(file);
+	return entry;
+}
+
+static const struct group *find_group(gid_t gid)
+{
+	const struct group *entry = NULL;
+	FILE *file;
+
+	if (HAS_LOADER)
+		return getgrgid(gid);
+	file = fopen("/etc/group", "re");
+	while (file && (entry = fgetgrent(file)) && entry->gr_gid != gid)
+		;
+	if (file)
+		fclose(file);
+	return entry;
+}
+
+void user_each_name(void (*visit)(const char *name, void *context), void *context)
+{
+	FILE *file = fopen("/etc/passwd", "re");
+
+	if (!file)
+		return;
+	for (const struct passwd *entry; (entry = fgetpwent(file));)
+		visit(entry->pw_name, context);
+	fclose(file);
+}
 
 /* The database may be across a network, so misses are remembered too. */
 static const char *remember(struct idmap *names, uint32_t id, const char *found)
@@ -23,7 +68,7 @@ const char *user_name(uid_t uid)
 {
 	static struct idmap names;
 	const char *known = idmap_get(&names, uid);
-	const struct passwd *entry = known ? NULL : getpwuid(uid);
+	const struct passwd *entry = known ? NULL : find_user(NULL, uid);
 
 	return known ? known : remember(&names, uid, entry ? entry->pw_name : NULL);
 }
@@ -32,7 +77,7 @@ const char *group_name(gid_t gid)
 {
 	static struct idmap names;
 	const char *known = idmap_get(&names, gid);
-	const struct group *entry = known ? NULL : getgrgid(gid);
+	const struct group *entry = known ? NULL : find_group(gid);
 
 	return known ? known : remember(&names, gid, entry ? entry->gr_name : NULL);
 }
@@ -48,7 +93,7 @@ bool user_parse(struct str text, uid_t *uid)
 		return true;
 	}
 	name = str_dup(text);
-	entry = getpwnam(name);
+	entry = find_user(name, 0);
 	free(name);
 	if (entry)
 		*uid = entry->pw_uid;

@@ -1,6 +1,7 @@
 /* The perf_event_open system call, and what its refusals mean. */
 #include <errno.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -38,6 +39,16 @@ bool perf_accepts(const struct perf_event_attr *attr)
 	if (fd >= 0)
 		close(fd);
 	return fd >= 0;
+}
+
+int perf_try_machine(void)
+{
+	struct perf_event_attr attr = perf_dummy_attr();
+	int fd;
+
+	attr.disabled = 1;
+	fd = perf_open(&attr, -1, sched_getcpu(), -1);
+	return fd < 0 ? fd : close(fd);
 }
 
 int64_t perf_setting(const char *name, int64_t fallback)

@@ -5,8 +5,6 @@
 #include <pi/space.h>
 
 struct amd_cpu arch_amd_cpu(void);
-/* The registers to sample, as sample_regs_user. */
-uint64_t arch_register_mask(void);
 
 /*
  * For an interrupt at @address of @object: the access that the thread was last waiting for.

@@ -1,4 +1,7 @@
 /* The sources that need no hardware: timer and faults. */
+#include <pi/config.h>
+#include <pi/unwind.h>
+
 #include "arch.h"
 #include "source.h"
 
@@ -11,7 +14,7 @@ static bool open_software(struct opening *opening, uint64_t config, uint64_t fie
 		.type = PERF_TYPE_SOFTWARE,
 		.config = config,
 		.sample_type = fields | PERF_SAMPLE_IP | PERF_SAMPLE_REGS_USER,
-		.sample_regs_user = arch_register_mask(),
+		.sample_regs_user = unwind_register_mask(),
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
 	};
@@ -23,7 +26,10 @@ static bool open_software(struct opening *opening, uint64_t config, uint64_t fie
 
 static bool timer_open(struct opening *opening)
 {
-	return open_software(opening, PERF_COUNT_SW_CPU_CLOCK, 0);
+	if (HAS_DECODER)
+		return open_software(opening, PERF_COUNT_SW_CPU_CLOCK, 0);
+	buf_add_text(&opening->why, NO_DECODER);
+	return false;
 }
 
 /* NULL unless the sampled instruction is in a file that we can read. */
@@ -41,7 +47,8 @@ static bool timer_decode(struct sample *sample)
 	uint64_t address;
 	struct object *object = sampled_code(sample, &address);
 
-	return object && arch_access_before(object, address, sample->record, &sample->access);
+	return HAS_DECODER && object &&
+	       arch_access_before(object, address, sample->record, &sample->access);
 }
 
 const struct source timer_source = {
@@ -64,7 +71,7 @@ static bool faults_decode(struct sample *sample)
 	struct object *object = sampled_code(sample, &address);
 
 	sample->access = (struct access){ .ip = fault->ip, .addr = fault->addr };
-	if (object)
+	if (HAS_DECODER && object)
 		arch_describe_fault(object, address, sample->record, &sample->access);
 	return true;
 }

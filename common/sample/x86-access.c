@@ -5,7 +5,6 @@
  * waiting for memory, a timer's sample lands on the instruction after the access.
  */
 #include <asm/perf_regs.h>
-#include <cpuid.h>
 
 #include "x86.h"
 
@@ -28,19 +27,6 @@ struct code_notes {
 	struct flow flow;
 	struct idmap sites;
 };
-
-struct amd_cpu arch_amd_cpu(void)
-{
-	static struct amd_cpu cpu;
-	unsigned int signature = 0, unused;
-
-	/* Only once: a hypervisor traps it. */
-	if (!cpu.family && __get_cpuid(1, &signature, &unused, &unused, &unused)) {
-		cpu.family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
-		cpu.model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
-	}
-	return cpu;
-}
 
 static void release_notes(struct object_notes *notes)
 {

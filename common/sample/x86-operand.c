@@ -5,12 +5,6 @@
 
 enum { NO_REGISTER = -1, DIRECTION_FLAG = 1 << 10 };
 
-uint64_t arch_register_mask(void)
-{
-	/* All but the segment registers, some of which the kernel refuses to sample. */
-	return ((1ULL << PERF_REG_X86_CS) - 1) | 0xffULL << PERF_REG_X86_R8;
-}
-
 static int8_t sampled_register(ZydisRegister reg)
 {
 	static const int8_t first_eight[] = { PERF_REG_X86_AX, PERF_REG_X86_CX, PERF_REG_X86_DX,

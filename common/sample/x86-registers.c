@@ -5,8 +5,6 @@
 
 #include <pi/unwind.h>
 
-#include "arch.h"
-
 #define PERF(name) PERF_REG_X86_##name
 
 /* By DWARF number, for 64 and 32 bits. */
@@ -19,7 +17,8 @@ static const uint8_t perf_numbers[][REGISTERS_MAX] = {
 
 uint64_t unwind_register_mask(void)
 {
-	return arch_register_mask();
+	/* All but the segment registers, some of which the kernel refuses to sample. */
+	return ((1ULL << PERF(CS)) - 1) | 0xffULL << PERF(R8);
 }
 
 bool registers_from_sample(struct registers *registers, const struct record *record)

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 
+#include <pi/config.h>
 #include <pi/diag.h>
 
 #include "search.h"
@@ -34,6 +35,10 @@ struct debuginfod *debuginfod_load(void)
 	struct debuginfod loaded = { 0 };
 	void *library, *(*begin)(void);
 
+	if (!HAS_LOADER) {
+		diag_error("--debuginfod: " NO_LOADER);
+		return NULL;
+	}
 	if (!str_trim(str_from(getenv("DEBUGINFOD_URLS"))).len) {
 		diag_error("--debuginfod needs a server, but DEBUGINFOD_URLS names none");
 		return NULL;

@@ -1,4 +1,5 @@
 /* What is known of a spot, as fields and as frames. */
+#include <pi/config.h>
 #include <pi/escape.h>
 #include <pi/number.h>
 
@@ -188,7 +189,8 @@ static void put_instruction(struct buf *out, struct symbolizer *symbolizer, cons
 	const struct symbol *symbol;
 	uint64_t target;
 
-	if (!has_code(module) || !elf_file_disassemble(module->file, spot->address, out, &target))
+	if (!HAS_DECODER || !has_code(module) ||
+	    !elf_file_disassemble(module->file, spot->address, out, &target))
 		return;
 	symbol = target ? module_symbol(module, target) : NULL;
 	if (!symbol)

@@ -69,6 +69,8 @@ struct applet {
 	bool observes; /* over time: it takes -d and a command */
 	/* For one with targets and other operands too: takes any that is no pid. May be NULL. */
 	void (*take_operand)(const char *operand);
+	/* For completion: calls @visit with each name that its -e takes. May be NULL. */
+	void (*each_event)(void (*visit)(const char *name, void *context), void *context);
 	/* Appends the columns on offer, once the flags are parsed. */
 	void (*columns)(struct columns *columns);
 	/* Failures are reported through diag.h, from which the exit status follows. */
@@ -77,6 +79,10 @@ struct applet {
 
 /* Returns the exit status. */
 int cli_main(const struct applet *applet, int argc, char **argv);
+
+/* Prints what may stand for the last of @words, which follow the applet's name. Returns the same.
+ */
+int cli_complete(const struct applet *applet, int count, char **words);
 
 /* Writes text that is no rows to stdout, and returns the exit status. */
 int cli_print(struct str text);

@@ -16,6 +16,8 @@ void put_name(struct buf *out, const char *text);
 void put_escaped(struct buf *out, struct str text);
 /* Escapes only what could harm a terminal, so text that is escaped already stays as it is. */
 void put_printable(struct buf *out, struct str text);
+/* Whether a shell would take @word for anything but itself. */
+bool needs_quotes(struct str word, bool is_command);
 /* Appends NUL-separated arguments as a field that a shell would split back into them. */
 void put_arguments(struct buf *out, struct str arguments);
 

@@ -36,6 +36,8 @@ int perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader
 struct perf_event_attr perf_dummy_attr(void);
 /* Whether the kernel accepts @attr, a variation of the dummy event, from us. */
 bool perf_accepts(const struct perf_event_attr *attr);
+/* Whether we may observe a whole CPU: 0 or a negative errno. Nothing is observed. */
+int perf_try_machine(void);
 /* kernel.perf_event_@name, or @fallback. */
 int64_t perf_setting(const char *name, int64_t fallback);
 /* Appends the cause of @err and its remedy, for an event that needs a paranoid level <= @level. */

@@ -23,6 +23,10 @@ int proc_list_numbers(int parent, const char *path, struct pids *numbers);
 pid_t proc_self(void);
 /* Whether /proc is of our pid namespace, so that its pids mean the same to the kernel's calls. */
 bool proc_is_ours(void);
+/* Where we may not see other users' processes, or the kernel's addresses: the cause and the remedy.
+ */
+void proc_explain_others(struct buf *out);
+void proc_explain_kallsyms(struct buf *out);
 bool parse_pid(struct str text, pid_t *pid);
 
 struct proc_stat {
@@ -189,6 +193,8 @@ void put_wait_status(struct buf *out, int status);
 /* The name, or the number where there is none. Looked up once, and kept for good. */
 const char *user_name(uid_t uid);
 const char *group_name(gid_t gid);
+/* Those in /etc/passwd, since a directory service may have millions. */
+void user_each_name(void (*visit)(const char *name, void *context), void *context);
 /* From a name or a number. */
 bool user_parse(struct str text, uid_t *uid);
 

@@ -1,0 +1,69 @@
+# The goals that ship the program: install, uninstall, static, deb and dist.
+
+VERSION := $(shell sed -n 's/^\#define PROCINSPECT_VERSION "\(.*\)"/\1/p' include/pi/cli.h)
+BINDIR ?= $(PREFIX)/bin
+INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
+BASHDIR ?= $(DATADIR)/bash-completion/completions
+FISHDIR ?= $(DATADIR)/fish/vendor_completions.d
+ZSHDIR ?= $(DATADIR)/zsh/site-functions
+PUBLIC_HEADERS := $(wildcard include/*.h)
+
+.PHONY: install uninstall static deb dist
+
+install: all
+	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(BUILD)/bin/procinspect
+	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" man/*.1
+	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man7" man/*.7
+	for header in $(PUBLIC_HEADERS); do install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" $$header || exit; done
+	install -D -m 644 completions/procinspect.bash "$(DESTDIR)$(BASHDIR)/procinspect"
+	install -D -m 644 completions/procinspect.fish "$(DESTDIR)$(FISHDIR)/procinspect.fish"
+	install -D -m 644 completions/procinspect.zsh "$(DESTDIR)$(ZSHDIR)/_procinspect"
+	for applet in $(APPLETS); do \
+		ln -sf procinspect "$(DESTDIR)$(BINDIR)/$$applet" && \
+		ln -sf procinspect "$(DESTDIR)$(BASHDIR)/$$applet" && \
+		ln -sf procinspect.fish "$(DESTDIR)$(FISHDIR)/$$applet.fish" || exit; \
+	done
+
+uninstall:
+	@for name in procinspect $(APPLETS); do \
+		rm -f "$(DESTDIR)$(BINDIR)/$$name" "$(DESTDIR)$(BASHDIR)/$$name" \
+			"$(DESTDIR)$(FISHDIR)/$$name.fish" || exit; \
+	done
+	@for page in $(notdir $(wildcard man/*.[17])); do \
+		rm -f "$(DESTDIR)$(MANDIR)/man$${page##*.}/$$page" || exit; \
+	done
+	@rm -f "$(DESTDIR)$(ZSHDIR)/_procinspect" $(PUBLIC_HEADERS:include/%="$(DESTDIR)$(INCLUDEDIR)/%")
+
+static: | $(filter setup,$(MAKECMDGOALS))
+	@$(MAKE) --no-print-directory STATIC=1 BUILD=$(BUILD)/static all
+	@echo "static: $(BUILD)/static/bin/procinspect"
+
+ifdef STATIC
+LINKAGE := -static-pie
+LANGUAGE += -DHAS_LOADER=0
+LIBS += -lelf -lz -lbz2 -lzstd
+has_archive = $(shell $(CC) $(LDFLAGS) -static -nostdlib -r -o /dev/null -l$(1) 2>/dev/null && echo 1)
+ifeq ($(call has_archive,Zydis),1)
+LIBS += $(if $(call has_archive,Zycore),-lZycore)
+else
+LANGUAGE += -DHAS_DECODER=0
+LIBS := $(filter-out -lZydis,$(LIBS))
+COMMON_OBJECTS := $(filter-out $(addprefix %/x86-,access.o disassemble.o flow.o operand.o),$(COMMON_OBJECTS))
+endif
+endif
+
+deb: all
+	@rm -rf $(BUILD)/deb
+	@$(MAKE) -s install PREFIX=/usr DESTDIR=$(BUILD)/deb/debian/procinspect \
+		ZSHDIR=/usr/share/zsh/vendor-completions
+	@.dist/deb.sh $(BUILD) $(VERSION)
+
+SOURCES := .ci .clang-format .clang-tidy .dist .gitignore LICENSE Makefile README.md \
+	applets common completions include man tests
+
+dist:
+	@mkdir -p $(BUILD)
+	tar --sort=name --owner=0 --group=0 --numeric-owner --mode=go-w,a+rX \
+		--transform 's,^,procinspect-$(VERSION)/,S' -czf $(BUILD)/procinspect-$(VERSION).tar.gz $(SOURCES)
