@@ -12,10 +12,18 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 }
 
+# with_descendants PID,...
+with_descendants() {
+	local children
+	echo "${1//,/ }"
+	! children=$(pgrep -d, -P "$1") || with_descendants "$children"
+}
+
 teardown() {
 	local pid
 	for pid in "${STARTED[@]}"; do
-		kill -KILL "$pid" 2>/dev/null || true
+		# shellcheck disable=SC2046 # several pids
+		kill -KILL $(with_descendants "$pid") 2>/dev/null || true
 		wait "$pid" 2>/dev/null || true
 	done
 	((${#MOUNTED[@]} == 0)) || umount -l "${MOUNTED[@]}"

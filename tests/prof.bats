@@ -33,7 +33,8 @@ assert_stacks() {
 		echo "stacks$variant"
 		profile -- "$FIXTURES/stacks$variant" qsort 300
 		assert_stacks compare_slowly '^_start;.*;main;run_qsort;sort_some;.*qsort.*;compare_slowly$'
-		assert_share 98 "$WHOLE" 1 named
+		# The 32-bit memcpy pushes a register without saying so in .eh_frame.
+		[[ $variant == -32 ]] || assert_share 98 "$WHOLE" 1 named
 	done
 }
 

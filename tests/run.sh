@@ -36,7 +36,8 @@ run_bats() {
 	# The shell stays as pid 1, to reap orphans.
 	"${namespace[@]}" "$@" env -i PATH="$stage/build/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin" \
 		SHELL=/bin/sh HOME="$stage/tmp" TMPDIR="$stage/tmp" LC_ALL=C STAGE="$stage" SOURCE="$tests/.." OWN_PIDS="${namespace:+1}" \
-		SANITIZED="${SANITIZED:-}" ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
+		SANITIZED="${SANITIZED:-}" SOAK_SECONDS="${SOAK_SECONDS:-}" \
+		ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
 		BATS_TEST_TIMEOUT=120 bash -c 'bats --tap "$@"; exit' bats "${arguments[@]}" </dev/null |
 		tee -a "$stage/results" || failed_runs=$((failed_runs + 1))
 }

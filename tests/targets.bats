@@ -4,9 +4,10 @@
 load helpers
 
 two_processes() {
-	start "$FIXTURES/process" named first-one
+	cp "$FIXTURES/process" twin
+	start ./twin named first-one
 	A=$PID
-	start "$FIXTURES/process" named second-one
+	start ./twin named second-one
 	B=$PID
 }
 
@@ -34,7 +35,7 @@ dead_pid() {
 	two_processes
 	assert_reads "$(pgrep -- -one)"
 	assert_reads "$(pgrep -a -- -one)"
-	assert_reads "$(pidof process | xargs -n1 | sort -n | xargs)"
+	assert_reads "$(pidof twin | xargs -n1 | sort -n | xargs)"
 	for format in '' u -f -l '-o pid=,comm=' '-o user,pid,lstart' '-o pid'; do
 		# shellcheck disable=SC2086 # several words
 		assert_reads "$(ps $format -p "$A,$B")"

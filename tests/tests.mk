@@ -6,6 +6,7 @@ FIXTURES := $(patsubst tests/fixtures/%.c,$(BUILD)/tests/%,$(wildcard tests/fixt
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/unit-%,$(wildcard tests/unit/*.c))
 
 include $(wildcard tests/fixtures/*.mk)
+include tests/fuzz/fuzz.mk tests/vm/vm.mk
 
 $(BUILD)/tests/%: tests/fixtures/%.c $(wildcard tests/fixtures/*.h) $(BUILD)/flags
 	@mkdir -p $(@D)
@@ -19,7 +20,7 @@ C_FILES = $(shell find applets common include tests -name '*.[ch]')
 SHELL_FILES = .ci/run .dist/deb.sh completions/procinspect.bash $(shell find tests -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 TIDY_GOALS := $(addprefix tidy/,$(filter-out %.bpf.c,$(filter %.c,$(C_FILES))))
 
-.PHONY: test test-programs test-dist test-fresh lint format bench $(TIDY_GOALS)
+.PHONY: test test-programs test-dist test-fresh soak lint format bench $(TIDY_GOALS)
 
 test-programs: all $(FIXTURES) $(UNIT_TESTS)
 
@@ -28,6 +29,9 @@ test: test-programs
 
 test-dist: all $(FIXTURES)
 	@AS=root tests/run.sh $(BUILD) tests/dist
+
+soak: all $(FIXTURES)
+	@AS=root SOAK_SECONDS=$(or $(SOAK_SECONDS),600) tests/run.sh $(BUILD) tests/soak
 
 test-fresh: dist | $(filter setup,$(MAKECMDGOALS))
 	@tests/dist/fresh.sh $(BUILD)

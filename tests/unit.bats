@@ -6,6 +6,10 @@ load helpers
 	"$FIXTURES/unit-base"
 }
 
+@test "any bytes come back from the writer through the reader" {
+	"$FIXTURES/unit-table"
+}
+
 @test "hand-built rings and records: wrapped, lost and corrupt" {
 	"$FIXTURES/unit-ring"
 }

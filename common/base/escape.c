@@ -29,6 +29,9 @@ static size_t printable_length(struct str text)
 	if (first < 0x80)
 		return first >= ' ' && first != 0x7f;
 	len = utf8_length(text);
+	/* A reader would drop a byte order mark that began a line. */
+	if (first == 0xef && str_starts(text, "\xef\xbb\xbf"))
+		return 0;
 	return len && first == 0xc2 && (uint8_t)text.ptr[1] < 0xa0 ? 0 : len;
 }
 

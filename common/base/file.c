@@ -1,10 +1,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -80,19 +82,72 @@ bool file_read_at(int fd, void *to, size_t size, uint64_t offset)
 	return true;
 }
 
-int file_write_all(int fd, struct str bytes)
+int file_write(int fd, struct str *bytes)
 {
-	while (bytes.len) {
-		ssize_t done = write(fd, bytes.ptr, bytes.len);
+	while (bytes->len) {
+		ssize_t done = write(fd, bytes->ptr, bytes->len);
 
 		if (done >= 0)
-			bytes = str_skip(bytes, done);
+			*bytes = str_skip(*bytes, done);
 		else if (errno == EAGAIN) /* another holder of the pipe made it non-blocking */
 			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
 		else if (errno != EINTR)
 			return -errno;
 	}
 	return 0;
+}
+
+int file_write_all(int fd, struct str bytes)
+{
+	return file_write(fd, &bytes);
+}
+
+/* The first lines that a pipe takes whole or not at all; or the first, if even that is too long. */
+static struct str atomic_lines(struct str lines)
+{
+	const char *end = lines.len > PIPE_BUF ? memrchr(lines.ptr, '\n', PIPE_BUF) : NULL;
+
+	if (lines.len > PIPE_BUF && !end)
+		end = memchr(lines.ptr, '\n', lines.len);
+	return end ? str_between(lines.ptr, end + 1) : lines;
+}
+
+static void take_back_last_line(int fd, struct str written)
+{
+	const char *end = memrchr(written.ptr, '\n', written.len);
+	off_t size = lseek(fd, 0, SEEK_CUR),
+	      part = str_end(written) - (end ? end + 1 : written.ptr);
+	struct stat info;
+
+	/* Unless another writer has appended since. */
+	if (part && !fstat(fd, &info) && info.st_size == size && !ftruncate(fd, size - part))
+		lseek(fd, -part, SEEK_CUR);
+}
+
+int file_write_lines(int fd, struct str lines, bool is_pipe)
+{
+	struct str rest = lines;
+	int err = 0;
+
+	while (is_pipe && rest.len && !err) {
+		struct str some = atomic_lines(rest);
+
+		rest = str_skip(rest, some.len);
+		err = file_write_all(fd, some);
+	}
+	if (!is_pipe && (err = file_write(fd, &rest)))
+		take_back_last_line(fd, str_between(lines.ptr, rest.ptr));
+	return err;
+}
+
+/* Its files pass for regular ones, but reading /proc/kmsg or a PCI resource acts on the machine. */
+static bool is_of_kernel(int handle, const struct stat *info)
+{
+	struct statfs system;
+
+	return !info->st_blocks && !fstatfs(handle, &system) &&
+	       (system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC ||
+		system.f_type == DEBUGFS_MAGIC || system.f_type == TRACEFS_MAGIC);
 }
 
 static int open_path(int root, const char *path)
@@ -113,9 +168,8 @@ int file_open_regular(int root, const char *path)
 
 	if (handle < 0)
 		return -errno;
-	/* Merely opening a device can act on it, so look first, and then open the very same inode.
-	 */
-	if (!fstat(handle, &info) && S_ISREG(info.st_mode)) {
+	/* Merely opening a device can act on it, so look first, and then open that very inode. */
+	if (!fstat(handle, &info) && S_ISREG(info.st_mode) && !is_of_kernel(handle, &info)) {
 		snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
 		fd = open(link, flags);
 		if (fd < 0 && errno == ENOENT && root == AT_FDCWD) /* no /proc */

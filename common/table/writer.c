@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/utsname.h>
@@ -24,7 +25,7 @@ struct writer {
 	const struct row_options *options;
 	enum row_format format;
 	int fd;
-	bool must_truncate, reader_left, failed;
+	bool must_truncate, feeds_pipe, reader_left, failed;
 	uint64_t matches, written;
 	struct buf out, line, scratch, machine;
 
@@ -57,6 +58,8 @@ struct writer *writer_new(int fd, bool replace, const struct row_options *option
 	writer->options = options;
 	writer->fd = fd;
 	writer->must_truncate = replace;
+	/* Small writes cost little at a stream's pace, and a signal is how a stream ends. */
+	writer->feeds_pipe = options->is_stream && fcntl(fd, F_GETPIPE_SZ) > 0;
 	writer->format = options->format;
 	if (writer->format == FORMAT_AUTO)
 		writer->format = is_terminal ? FORMAT_TABLE : FORMAT_TSV;
@@ -233,7 +236,8 @@ static void write_out(struct writer *writer)
 			err = -errno;
 		writer->must_truncate = false;
 		if (!err)
-			err = file_write_all(writer->fd, buf_str(&writer->out));
+			err = file_write_lines(writer->fd, buf_str(&writer->out),
+					       writer->feeds_pipe);
 	}
 	writer->out.len = 0;
 	if (err == -EPIPE) {

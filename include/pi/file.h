@@ -16,9 +16,13 @@ int file_read_int(const char *path, int64_t *value);
 /* Reads exactly @size bytes. */
 bool file_read_at(int fd, void *to, size_t size, uint64_t offset);
 int file_write_all(int fd, struct str bytes);
+/* The same, and leaves in @bytes what it could not write. */
+int file_write(int fd, struct str *bytes);
+/* Writes @lines so that a full disk, or with @is_pipe our death, leaves none half written. */
+int file_write_lines(int fd, struct str lines, bool is_pipe);
 
 /*
- * Opens a regular file for reading, and never opens a FIFO or a device: those give -EINVAL.
- * Unless @root is AT_FDCWD, neither ".." nor a symbolic link leads out of that directory.
+ * Opens a regular file for reading, and never a FIFO, a device or a kernel's file: those give
+ * -EINVAL. Unless @root is AT_FDCWD, neither ".." nor a symbolic link leads out of that directory.
  */
 int file_open_regular(int root, const char *path);

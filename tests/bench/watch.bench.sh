@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # pi-watch in a storm of short commands. forkstat listens to the whole machine, so the comparison
-# with it is in "make vm".
+# with it is in a guest, in forkstat.bench.sh.
 # shellcheck disable=SC2016 # for later
 source "$(dirname "$0")/measure.bash"
 

@@ -120,6 +120,51 @@ TEST(overlaps_agree_with_a_table_of_pages)
 	}
 }
 
+/* Each page of each process holds the number of the mapping that last covered it, or 0. */
+TEST(any_history_agrees_with_a_naive_model)
+{
+	enum { PIDS = 6, PAGES = 16, FIRST_PID = 10 };
+	static struct model {
+		bool is_alive;
+		int pages[PAGES];
+	} models[PIDS];
+
+	for (int round = 1; round < 20000; round++) {
+		pid_t pid = FIRST_PID + (pid_t)random_below(PIDS);
+		struct model *model = &models[pid - FIRST_PID],
+			     *parent = &models[random_below(PIDS)];
+		uint64_t choice = random_below(10), first = random_below(PAGES);
+		uint64_t end = first + 1 + random_below(PAGES - first);
+		char name[32];
+
+		now += random_below(NS_PER_SECOND);
+		if (!model->is_alive && parent->is_alive) {
+			task(PERF_RECORD_FORK, pid, pid, FIRST_PID + (pid_t)(parent - models));
+			*model = *parent;
+		} else if (!model->is_alive || choice == 0) {
+			exec(pid, "new");
+			*model = (struct model){ .is_alive = true };
+		} else if (choice == 1) {
+			task(PERF_RECORD_EXIT, pid, pid, 1);
+			model->is_alive = false;
+			now += 3 * NS_PER_SECOND * random_below(2);
+		} else {
+			snprintf(name, sizeof(name), "/no/%d", round);
+			map(pid, first << 12, end << 12, (first + 1) << 12, name);
+			while (first < end)
+				model->pages[first++] = round;
+		}
+		for (int i = 0; i < PIDS * PAGES; i++) {
+			int number = models[i / PAGES].pages[i % PAGES];
+
+			snprintf(name, sizeof(name), "/no/%d@ab:0x%x000", number, i % PAGES + 1);
+			if (models[i / PAGES].is_alive)
+				assert_at(FIRST_PID + i / PAGES, (uint64_t)(i % PAGES) << 12,
+					  number ? name : "");
+		}
+	}
+}
+
 static int set_up(void **state)
 {
 	(void)state;
@@ -144,6 +189,7 @@ int main(void)
 		TRACKER_TEST(a_reused_pid_inherits_nothing_and_outlives_its_namesake),
 		TRACKER_TEST(nothing_is_believed_across_lost_records),
 		TRACKER_TEST(overlaps_agree_with_a_table_of_pages),
+		TRACKER_TEST(any_history_agrees_with_a_naive_model),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,6 @@
 #!/bin/busybox sh
 # The guest's first process: runs each script in /guests, and closes with the count of their checks.
-# shellcheck shell=dash disable=SC1090,SC2317 # the scripts are found at run time, and call these
+# shellcheck shell=dash disable=SC1090,SC2034,SC2317 # the scripts are found at run time, and call these
 
 /bin/busybox --install -s /bin
 export PATH=/bin
@@ -30,6 +30,14 @@ observe() {
 	"$@" >rows &
 	OBSERVER=$!
 	while [ ! -s rows ] && kill -0 "$OBSERVER"; do sleep 0.1; done
+}
+
+# Starts a fixture, and waits until it is ready. Sets PID and READY.
+start() {
+	rm -f ready && mkfifo ready
+	"$@" >ready &
+	PID=$!
+	read -r READY <ready
 }
 
 stop_observer() {

@@ -1,4 +1,4 @@
-.PHONY: vm
+.PHONY: test-vm
 
-vm: all $(FIXTURES)
+test-vm: all $(FIXTURES)
 	@tests/vm/run.sh $(BUILD) $(GUESTS)

@@ -20,8 +20,8 @@ measure() {
 	echo "$(cat spent) $(grep 'exit.*storm exit [0-9]' rows | grep -o 'storm exit.*' | sort -u | wc -l)"
 }
 
-echo "$(measure pi-watch --source bpf) $(measure forkstat -l -e exec,exit)" | awk -v all=$COMMANDS '{
-	printf "# of %d commands: pi-watch took %d ms and named %d, forkstat %d ms and %d; ratio %.3f, target 0.25\n",
-		all, $1, $2, $3, $4, $1 / $3 }' >ratio
-cat ratio
-expect "pi-watch named every command" "*named $COMMANDS,*" "$(cat ratio)"
+read -r ours named <<END
+$(measure pi-watch --source bpf)
+END
+echo "figures $COMMANDS $ours $(measure forkstat -l -e exec,exit)"
+expect "pi-watch named every command" "$COMMANDS" "$named"
