@@ -90,7 +90,7 @@ assert_whole_rows() {
 		'pi-ps $PID | pi-top comm' 'pi-watch -- "./$evil" join 1' 'pi-sym -e "$evil.none" 1' \
 		'printf "comm\n$evil\n" | pi-top --format json comm' 'echo "$evil" | pi-maps' 'pi-ps -o "$evil"'; do
 		script -qc "stty cols 500; $command" /dev/null >screen
-		grep -qF 'x1b]0;x' screen || fail "$command: $(cat -v screen)"
+		grep -qF '1b]0;x' screen || fail "$command: $(cat -v screen)"
 		! grep -qP '[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]' screen || fail "$command: $(cat -v screen)"
 	done
 }

@@ -66,6 +66,7 @@ struct debug {
 	void *context;
 	/* Tables can be shared, and so make a small file cost the square of its size. */
 	uint64_t work_left;
+	bool lacks_section; /* one that the file has, but that could not be read */
 };
 
 /* The attributes that we have a use for. */

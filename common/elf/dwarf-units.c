@@ -110,8 +110,10 @@ struct debug *debug_load(const struct elf_file *file, const char *suffix)
 		contents[i].section =
 			find_debug_section(file, names[i], i == DEBUG_CU_INDEX ? "" : suffix);
 	elf_file_load(file, contents, DEBUG_SECTIONS);
-	for (size_t i = 0; i < DEBUG_SECTIONS; i++)
+	for (size_t i = 0; i < DEBUG_SECTIONS; i++) {
 		debug->sections[i] = (struct str){ contents[i].bytes, contents[i].size };
+		debug->lacks_section |= contents[i].section && !contents[i].bytes;
+	}
 	list_units(debug, 0, DW_UT_compile);
 	append_type_units(debug, file, suffix);
 	debug->work_left = WORK_FOR_FREE + WORK_PER_BYTE * debug_size(debug);
@@ -158,6 +160,11 @@ static struct address_range extent_of_code(const struct elf_file *file)
 		text.end = MAX(text.end, header.sh_addr + header.sh_size);
 	}
 	return text;
+}
+
+bool debug_is_damaged(const struct debug *debug)
+{
+	return debug->lacks_section;
 }
 
 struct debug *debug_open(const struct elf_file *file, companion_finder *find, void *context)

@@ -20,7 +20,7 @@ struct bpf_watch {
 	struct probe *probe;
 	struct idmap arguments; /* by pid, until the record of their exec comes */
 	struct buf exe, cwd, cgroups;
-	uint64_t lost, skipped, reported;
+	uint64_t lost, skipped, reported, without_arguments;
 };
 
 static void note_losses(struct bpf_watch *bpf, uint64_t *count, uint64_t now)
@@ -99,6 +99,8 @@ static void take_task(struct bpf_watch *bpf, const struct task_record *record)
 	if (arguments && record->lost <= bpf->lost) {
 		event.texts[WATCH_ARGUMENTS] = (struct str){ arguments->bytes, arguments->len };
 		event.arguments_are_cut = arguments->is_cut;
+	} else if (event.action == WATCH_EXEC && (bpf->watch->options->wanted & FACT_ARGUMENTS)) {
+		bpf->without_arguments++;
 	}
 	note_losses(bpf, &bpf->lost, record->lost);
 	event.ppid = (pid_t)record->ppid;
@@ -138,6 +140,11 @@ static void report_losses(struct bpf_watch *bpf)
 		diag_loss("lost %" PRIu64 " record%s that came faster than they were read", lost,
 			  plural(lost));
 	bpf->reported += lost;
+	if (bpf->without_arguments)
+		diag_loss("the arguments of %" PRIu64
+			  " exec%s were lost, for want of room in the ring",
+			  bpf->without_arguments, plural(bpf->without_arguments));
+	bpf->without_arguments = 0;
 }
 
 static void bpf_watch_close(void *state)

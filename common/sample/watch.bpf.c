@@ -86,10 +86,9 @@ static __always_inline bool send_arguments_in(__u64 room, __u32 pid, const void 
 	if (is_cut && room < ARGUMENTS_MAX)
 		return false;
 	record = bpf_ringbuf_reserve(&ring, sizeof(*record) + room, 0);
-	if (!record) {
-		__sync_fetch_and_add(&state.lost, 1);
+	/* That is no lost event. The reader counts an exec that comes without its arguments. */
+	if (!record)
 		return true;
-	}
 	/* So that the bound is checked on the register that is passed. */
 	barrier_var(len);
 	if (len > room)

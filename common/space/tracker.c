@@ -55,11 +55,11 @@ static void unlist(struct idmap *map, pid_t id, const void *value)
 		idmap_remove(map, id);
 }
 
-static void free_departed(struct tracker *tracker, uint64_t before)
+static void free_departed(struct tracker *tracker, uint64_t until)
 {
 	size_t count = 0;
 
-	for (; count < tracker->departures.len && tracker->departures.at[count].time < before;
+	for (; count < tracker->departures.len && tracker->departures.at[count].time <= until;
 	     count++) {
 		const struct departure *departure = &tracker->departures.at[count];
 

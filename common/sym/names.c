@@ -319,7 +319,7 @@ const char *spot_why(struct symbolizer *symbolizer, const struct spot *spot, uns
 		return module->is_debug_damaged ? "damaged debug information"
 						: "no debug information";
 	if ((facts & of_lines) && !(find_line(symbolizer, spot, &line) && line))
-		return "no line";
+		return debug_is_damaged(module->debug) ? "damaged debug information" : "no line";
 	if ((facts & FACT_BIT(FACT_INLINED)) && !find_inlines(symbolizer, spot))
 		return "split debug file not found";
 	if ((facts & FACT_BIT(FACT_FIELD)) && !find_field(symbolizer, spot))

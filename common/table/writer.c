@@ -264,10 +264,23 @@ static void put_header(struct writer *writer)
 	writer->out.data[writer->out.len - 1] = '\n';
 }
 
+/* Whether a reader would pass over it, as a comment or a blank line. */
+static bool looks_like_no_row(const struct writer *writer, struct str row)
+{
+	if (row.ptr[0] == '#')
+		return writer->options->no_header || writer->shown.at[0].type != TYPE_TEXT ||
+		       str_starts(row, "# ");
+	return row.ptr[0] == ' ' && !str_trim(row).len;
+}
+
 static void put_row(struct writer *writer, struct str row)
 {
 	put_header(writer);
 	if (writer->format == FORMAT_TSV) {
+		if (looks_like_no_row(writer, row)) {
+			buf_add_text(&writer->out, row.ptr[0] == '#' ? "\\x23" : "\\x20");
+			row = str_skip(row, 1);
+		}
 		buf_add(&writer->out, row);
 		buf_add_char(&writer->out, '\n');
 	} else if (writer->format == FORMAT_JSON) {

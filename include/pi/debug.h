@@ -24,6 +24,7 @@ bool elf_file_has_debug(const struct elf_file *file);
 /* Takes all that it needs from @file, which stays the caller's. NULL if that cannot be read. */
 struct debug *debug_open(const struct elf_file *file, companion_finder *find, void *context);
 void debug_close(struct debug *debug);
+bool debug_is_damaged(const struct debug *debug);
 /* Roughly, the bytes that it holds. */
 size_t debug_size(const struct debug *debug);
 

@@ -28,6 +28,11 @@ make_objects() {
 	done
 }
 
+# libelf 0.188 leaks a malformed table of section names.
+echo leak:libelf.so >suppressions
+export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
+export LSAN_OPTIONS=suppressions=$scratch/suppressions
+
 passed=0 failed=0
 for name in "$@"; do
 	name=$(basename "$name" .c)
@@ -39,14 +44,14 @@ for name in "$@"; do
 		mkdir -p "$build/corpus/$name"
 		effort=(-max_total_time="$FUZZ_SECONDS" "$build/corpus/$name")
 	fi
-	if ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 "${namespace[@]}" bash -c '"$@"; exit' fuzz \
+	if "${namespace[@]}" bash -c '"$@"; exit' fuzz \
 		"$build/fuzz-$name" -timeout=30 -malloc_limit_mb=4200 -rss_limit_mb=4200 -close_fd_mask=2 \
 		-artifact_prefix="$build/failures/$name-" "${effort[@]}" "$name" >log 2>&1; then
 		echo "ok fuzz $name: $(grep -a DONE log | awk '{ print substr($1, 2) " runs, " $4 " edges" }')"
 		passed=$((passed + 1))
 	else
 		echo "not ok fuzz $name"
-		grep -av '^#[0-9]' log | tail -n 60 | sed 's/^/# /'
+		grep -av '^#[0-9]' log | tail -n 40 | sed 's/^/# /'
 		failed=$((failed + 1))
 	fi
 done

@@ -8,7 +8,7 @@ setting() {
 busy_on_each() {
 	local cpu jobs=
 	for cpu; do
-		taskset -c "$cpu" patterns gather 400 >/dev/null &
+		taskset -c "$cpu" stacks qsort 400 >/dev/null &
 		jobs="$jobs $!"
 	done
 	# shellcheck disable=SC2086 # several pids
@@ -21,18 +21,18 @@ first() {
 
 echo 0 >/sys/devices/system/cpu/cpu1/online
 expect "one of four CPUs is offline" '0,2-3' "$(cat /sys/devices/system/cpu/online)"
-observe pi-prof -a -F 199 -o +cpu -w comm=patterns
+observe pi-prof -a -F 199 -o +cpu -w comm=stacks
 busy_on_each 0 2 3
 stop_observer
 expect "pi-prof -a: every online CPU" '0 2 3' "$(pi-top -H -o cpu -s cpu cpu <rows)"
-expect "pi-prof -a: whole stacks" '_start;*;main;*gather' "$(first stack <rows)"
-expect "pi-prof -C: an offline CPU is refused" '*CPU 1 is not online*' "$(pi-prof -a -C 1 -d 0.1 2>&1)"
-observe pi-ibs -a -F 199 -w comm=patterns -w op!=-
+expect "pi-prof -a: whole stacks" '_start;*;main;run_qsort;*' "$(first stack <rows)"
+expect "pi-prof -C: an offline CPU is refused" '*expected a list of online CPUs*' "$(pi-prof -a -C 1 -d 0.1 2>&1)"
+observe pi-ibs -a -F 199 -w comm=stacks -w op!=-
 busy_on_each 3
 stop_observer
-expect "pi-ibs -a" 'patterns' "$(first comm <rows)"
+expect "pi-ibs -a" 'stacks' "$(first comm <rows)"
 expect "pi-stat -a --per-cpu" '0 2 3' "$(pi-stat -a --per-cpu -e cpu-clock -d 0.2 -H -o cpu -w 'value>0.1')"
-expect "a command on the last CPU" 'gather' "$(pi-prof -F 199 -- taskset -c 3 patterns gather 400 2>/dev/null | first sym)"
+expect "a command on the last CPU" '_start;*;main;run_qsort;*' "$(pi-prof -F 199 -- taskset -c 3 stacks qsort 400 2>/dev/null | first stack)"
 echo 1 >/sys/devices/system/cpu/cpu1/online
 
 kernel_frames() {
@@ -46,8 +46,8 @@ done
 expect "paranoid 3: doctor" 'timer 0 ptrace 1' \
 	"$(as_nobody pi-doctor -H -o source,available -w 'source~^(timer|ptrace)$')"
 setting kernel/perf_event_paranoid 2
-expect "paranoid 2: a user has user stacks" '_start;*;main;*gather' \
-	"$(as_nobody pi-prof -F 199 -- patterns gather 400 | grep -v ^pi-prof: | first stack)"
+expect "paranoid 2: a user has user stacks" '_start;*;main;run_qsort;*' \
+	"$(as_nobody pi-prof -F 199 -- stacks qsort 400 | grep -v ^pi-prof: | first stack)"
 expect "paranoid 2: but no kernel frames" 0 "$(kernel_frames)"
 expect "paranoid 2: nor the machine" '*perf_event_paranoid is 2 and must be 0*' "$(as_nobody pi-prof -a -d 0.1)"
 setting kernel/perf_event_paranoid -1
@@ -59,10 +59,10 @@ setting kernel/perf_event_paranoid 2
 
 rate=$(cat /proc/sys/kernel/perf_event_max_sample_rate)
 setting kernel/perf_event_max_sample_rate 500
-pi-prof -F 999 -O rows -- patterns gather 300 2>errors
+pi-prof -F 999 -O rows -- stacks qsort 300 2>errors
 expect "a lowered sample rate is said" '*500 Hz*perf_event_max_sample_rate*' "$(cat errors)"
 expect "and rows carry its period" 2000000 "$(pi-top -H -o period period <rows)"
-pi-prof -c 100000 -O rows -- patterns gather 300 2>errors
+pi-prof -c 100000 -O rows -- stacks qsort 300 2>errors
 expect "throttling is counted" '*throttled*' "$(cat errors)"
 setting kernel/perf_event_max_sample_rate "$rate"
 
@@ -82,13 +82,11 @@ expect "and moves the start with the clock" '8640[01]' \
 	"$(pi-ps -H -o started "$PID" | awk -v before="$before" '{ print int($1 - before + 1) }')"
 kill "$PID"
 
-setting vm/nr_hugepages 4
 start huge
 expect "hugetlb has a column of its own" '6291456 0 4194304' \
 	"$(pi-maps -H -o size,rss,hugetlb --at "$READY" "$PID")"
 expect "in totals too" 4194304 "$(pi-maps -H --total -o hugetlb "$PID")"
 kill "$PID"
-setting vm/nr_hugepages 0
 
 expect "a kernel thread has no arguments, and is no failure" 'kthreadd - 0' \
 	"$(pi-ps -H -o comm,args 2; pi-maps -H 2 >/dev/null; echo $?)"

@@ -22,7 +22,7 @@ fi
 
 rm -rf root
 mkdir -p root/{bin,dev,proc,sys,tmp,guests}
-cp -a "$build"/bin/* "$build"/tests/{huge,lives,patterns,process,stacks,storm,traffic,traffic-32} root/bin/
+cp -a "$build"/bin/* "$build"/tests/{huge,lives,process,stacks,storm,traffic,traffic-32} root/bin/
 cp "$(command -v busybox)" /usr/bin/{setpriv,unshare} root/bin/
 [[ $* != *forkstat* ]] || cp "$(command -v forkstat)" root/bin/
 find root/bin -type f -exec ldd {} + 2>/dev/null | grep -o '[[:space:]]/[^ ]*' | sort -u |
@@ -36,5 +36,5 @@ chmod -R a+rX root
 
 timeout --foreground 900 qemu-system-x86_64 -accel tcg -cpu max -smp "${CPUS:-4}" -m 1G -nic none -display none \
 	-serial stdio -no-reboot -kernel "${KERNEL:-vmlinuz}" -initrd initramfs \
-	-append 'console=ttyS0 loglevel=1 panic=-1' </dev/null | tr -d '\r' | tee results
+	-append 'console=ttyS0 loglevel=1 panic=-1 hugepages=4' </dev/null | tr -d '\r' | tee results
 grep -q '^[1-9][0-9]* passed, 0 failed$' results
