@@ -17,6 +17,24 @@ applets() {
 	done
 }
 
+@test "every flag in an applet's page is in its help" {
+	for applet in $(applets); do
+		for flag in $(grep -E '^\.It Fl' "$STAGE/man/$applet.1" | grep -oE 'Fl \\-[a-z0-9-]+' | cut -c6-); do
+			"$applet" --help | grep -qE -- "--$flag( |$)" || fail "$applet --$flag"
+		done
+	done
+}
+
+@test "the overview lists every page, and every page that one refers to is there" {
+	cd "$STAGE/man"
+	for page in *.[17]; do
+		[[ $page == procinspect.1 ]] || grep -qx ".It Xr ${page%.*} ${page##*.}" procinspect.1 || fail "$page"
+	done
+	for page in $(grep -ohE 'Xr (pi-|procinspect)[a-z-]* [17]' ./*.[17] | sed 's/Xr //; s/ /./' | sort -u); do
+		assert [ -f "$page" ]
+	done
+}
+
 @test "every flag and column is in the manual" {
 	for applet in $(applets); do
 		cat "$STAGE/man/$applet.1" "$STAGE/man/procinspect.7" >pages
