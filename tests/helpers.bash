@@ -12,11 +12,14 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 }
 
-# with_descendants PID,...
+# Not by pgrep, which waits for a process whose memory is locked.
 with_descendants() {
-	local children
-	echo "${1//,/ }"
-	! children=$(pgrep -d, -P "$1") || with_descendants "$children"
+	local child
+	echo "$1"
+	# shellcheck disable=SC2013 # words
+	for child in $(cat "/proc/$1/task/"*/children 2>/dev/null); do
+		with_descendants "$child"
+	done
 }
 
 teardown() {
@@ -162,9 +165,11 @@ mount_stalling_fs() {
 	[[ -w /dev/fuse ]] || skip "no FUSE"
 	mkdir mount
 	start "$FIXTURES/stalling-fs" mount
-	# shellcheck disable=SC2034 # for the tests
 	SERVER=$PID
 	MOUNTED+=("$PWD/mount")
+	# bats ends a slow test by pkill, which a dead mount can hold up. So can it LeakSanitizer.
+	spawn sh -c "sleep 100; kill -KILL $SERVER"
+	export ASAN_OPTIONS+=:detect_leaks=0
 }
 
 # Runs a command under strace, and prints how often it opened a file of that name.

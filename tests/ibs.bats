@@ -214,8 +214,8 @@ assert_hottest() {
 
 # Lets the fixture fault once more, and waits until it has.
 cue() {
-	kill -USR1 "$PID"
 	kill -CONT "$PID"
+	kill -USR1 "$PID"
 	eventually is_in_state "$PID" T
 }
 

@@ -20,7 +20,7 @@ main_job() {
 	require_perf
 	run -0 env -i /bin/sh -c '"$0/pi-ibs" -- "$1" gather 400 2>/dev/null | "$0/pi-sym" |
 		"$0/pi-top" data_sym sym -H -n1 -o data_sym' "$1" "$FIXTURES/patterns"
-	assert_output hot
+	assert_output hot_table
 }
 
 @test "install puts everything in place, and uninstall takes it all away" {
@@ -81,7 +81,7 @@ main_job() {
 	inside prof -- /patterns-static gather 300 2>/dev/null | inside sym | inside top -H -o sym -n1 sym >hottest
 	assert_equal "$(cat hottest)" gather
 	inside ibs --source faults -- /patterns-static gather 1 2>/dev/null | inside sym >faults
-	grep -qw hot faults
+	grep -qw hot_table faults
 	assert_equal "$(inside doctor -H -o available -w source=proc)" 1
 	assert_equal "$(root/procinspect ps -H -o user,group $$)" "$(rows 'root|root')"
 }
