@@ -48,10 +48,19 @@ static struct columns offered_columns(const struct applet *applet)
 	return columns;
 }
 
-void help_put_all(struct buf *out, const struct applet *applet, const struct flag_group *groups)
+static void put_columns(struct buf *out, const struct applet *applet)
 {
 	struct columns columns = offered_columns(applet);
 
+	put_column_names(out,
+			 applet->input == INPUT_ROWS ? "\nColumns that it adds:" : "\nColumns:",
+			 &columns, true);
+	put_column_names(out, "With -o:", &columns, false);
+	vec_free(&columns);
+}
+
+void help_put_all(struct buf *out, const struct applet *applet, const struct flag_group *groups)
+{
 	buf_printf(out, "usage: pi-%s [FLAG...] %s\n", applet->name, applet->synopsis);
 	buf_printf(out, "pi-%s: %s\n", applet->name, applet->summary);
 	for (; groups->title; groups++) {
@@ -61,13 +70,10 @@ void help_put_all(struct buf *out, const struct applet *applet, const struct fla
 		for (const struct flag *flag = groups->flags; flag->name; flag++)
 			put_flag(out, flag);
 	}
-	put_column_names(out,
-			 applet->input == INPUT_ROWS ? "\nColumns that it adds:" : "\nColumns:",
-			 &columns, true);
-	put_column_names(out, "With -o:", &columns, false);
+	if (applet->columns)
+		put_columns(out, applet);
 	buf_printf(out, "\nExamples:\n%s\nSee pi-%s(1) and procinspect(7).\n", applet->examples,
 		   applet->name);
-	vec_free(&columns);
 }
 
 static bool column_field(struct buf *out, int column_id, void *row)

@@ -35,7 +35,11 @@ static const struct flag row_flags[] = {
 	  "tsv, table or json; a terminal gets a table" },
 	{ 0, "json", NULL, flag_bool, &wants_json, "the same as --format json" },
 	{ 0, "redact", NULL, flag_bool, &rows.redacts, "mask what looks like a secret in args" },
-	{ 'O', "output", "FILE", flag_text, &output_path, "write the rows to FILE" },
+	{ 0 },
+};
+
+static const struct flag general_flags[] = {
+	{ 'O', "output", "FILE", flag_text, &output_path, "write to FILE, not to stdout" },
 	{ 'q', "quiet", NULL, flag_bool, &wants_quiet, "no notes; errors and losses remain" },
 	{ 0, "strict", NULL, flag_bool, &wants_strict, "any loss or skipped target is a failure" },
 	{ 'h', "help", NULL, flag_bool, &wants_help, "show this help" },
@@ -203,7 +207,8 @@ static char **parse_command_line(int argc, char **argv)
 		{ "Flags", applet->flags },
 		{ "Targets", applet->input >= INPUT_TARGETS ? target_flags : NULL },
 		{ "Time", applet->observes ? observe_flags : NULL },
-		{ "Rows", row_flags },
+		{ "Rows", applet->columns ? row_flags : NULL },
+		{ "General", general_flags },
 		{ 0 },
 	};
 	char **command = flags_parse(groups, argc, argv, &cli.operands);

@@ -69,7 +69,7 @@ struct applet {
 	bool observes; /* over time: it takes -d and a command */
 	/* For one with targets and other operands too: takes any that is no pid. May be NULL. */
 	void (*take_operand)(const char *operand);
-	/* Appends the columns on offer, once the flags are parsed. */
+	/* Appends the columns on offer, once the flags are parsed. NULL if it prints no rows. */
 	void (*columns)(struct columns *columns);
 	/* Failures are reported through diag.h, from which the exit status follows. */
 	void (*run)(struct cli *cli);
