@@ -131,6 +131,33 @@ void put_arguments(struct buf *out, struct str arguments)
 	}
 }
 
+void put_json_string(struct buf *out, struct str text)
+{
+	buf_add_char(out, '"');
+	while (text.len) {
+		uint8_t byte = text.ptr[0];
+		size_t len = utf8_length(text);
+
+		if (!len) {
+			/* JSON cannot hold the byte, so it keeps the escape that a field has. */
+			buf_add(out, STR("\\\\x"));
+			put_hex_bytes(out, &byte, 1);
+			len = 1;
+		} else if (byte == '"' || byte == '\\' || byte == '\t' || byte == '\n') {
+			buf_add_char(out, '\\');
+			buf_add_char(out, (char)(byte == '\t' ? 't' : byte == '\n' ? 'n' : byte));
+		} else if (byte < ' ' || byte == 0x7f ||
+			   (byte == 0xc2 && (uint8_t)text.ptr[1] < 0xa0)) {
+			buf_add(out, STR("\\u00"));
+			put_hex_bytes(out, (const uint8_t *)&text.ptr[len - 1], 1);
+		} else {
+			buf_add(out, (struct str){ text.ptr, len });
+		}
+		text = str_skip(text, len);
+	}
+	buf_add_char(out, '"');
+}
+
 struct str unescape(struct str field, struct buf *scratch)
 {
 	if (!str_has(field, '\\'))

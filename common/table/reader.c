@@ -24,7 +24,7 @@ struct reader {
 	struct dict names;
 	struct header header;
 	struct fields fields;
-	bool is_blank_separated;
+	bool is_blank_separated, is_folded;
 	struct spans spans;
 	bool owes_row; /* the line that began a table without a header */
 	bool has_looked_for_header;
@@ -89,6 +89,7 @@ static enum read_result begin_named_table(struct reader *reader, struct str line
 {
 	columns_from_header(&reader->input.columns, &reader->names, &reader->header);
 	reader->input.has_header = true;
+	reader->is_folded = false;
 	reader->is_blank_separated = reader->header.is_blank_separated;
 	reader->spans.len = 0;
 	if (reader->is_blank_separated)
@@ -265,6 +266,52 @@ static enum read_result offer_row(struct reader *reader)
 	return READ_TABLE;
 }
 
+/* The count is the last word, since a name may have blanks. Returns false if there is none. */
+static bool cut_folded(struct str line, struct str *stack, struct str *count)
+{
+	const char *blank;
+
+	line = str_trim(line);
+	blank = memrchr(line.ptr, ' ', line.len);
+	if (!blank || str_has(line, '\t'))
+		return false;
+	*stack = str_trim(str_between(line.ptr, blank));
+	*count = str_between(blank + 1, str_end(line));
+	return parse_decimal(*count, &(decimal){ 0 });
+}
+
+static bool begins_folded(const struct reader *reader, struct str line)
+{
+	struct str stack, count;
+
+	return reader->options.takes_folded && cut_folded(line, &stack, &count) &&
+	       !str_has(line, '\0') && !str_has(line, '\r');
+}
+
+static enum read_result begin_folded(struct reader *reader)
+{
+	static const char header[SPLIT_PADDING * 2] = "stack\tcount";
+
+	lines_unget(&reader->lines);
+	header_parse(&reader->header, str_from(header), NULL);
+	begin_named_table(reader, str_from(header));
+	reader->is_folded = true;
+	return READ_TABLE;
+}
+
+static enum read_result offer_folded(struct reader *reader)
+{
+	struct str stack, count;
+
+	if (cut_folded(reader->input.line, &stack, &count)) {
+		split_as_pair(&reader->fields, stack, count);
+		return offer_row(reader);
+	}
+	diag_error("line %" PRIu64 ": a folded stack ends in a blank and a number",
+		   reader->input.line_number);
+	return READ_BAD;
+}
+
 /* Input that is no table of ours at all gets one message, not one for each line. */
 static bool is_foreign(struct reader *reader, struct str line)
 {
@@ -320,11 +367,20 @@ enum read_result reader_next(struct reader *reader)
 		}
 		if (!input->line.len || is_comment(reader, input->line))
 			continue;
+		if (reader->is_folded && !str_has(input->line, '\t'))
+			return offer_folded(reader);
 		if (is_header(reader, input->line)) {
+			if (reader->is_folded)
+				return begin_named_table(reader, input->line);
 			if (input->has_header && header_is_same(&reader->header, &input->columns))
 				continue;
 			if (!input->columns.len || header_interrupts(&reader->header, input))
 				return begin_named_table(reader, input->line);
+		}
+		if (!input->columns.len && begins_folded(reader, input->line)) {
+			if (skip_title(reader))
+				continue;
+			return begin_folded(reader);
 		}
 		if (!input->columns.len) {
 			reader->gave_up = is_foreign(reader, input->line);

@@ -96,6 +96,16 @@ void split_at_blanks(struct fields *fields, struct str line, size_t limit)
 	cut_clean_copy(fields);
 }
 
+void split_as_pair(struct fields *fields, struct str text, struct str number)
+{
+	fields->clean.len = 0;
+	put_escaped(&fields->clean, text);
+	buf_add_char(&fields->clean, '\t');
+	buf_add(&fields->clean, number);
+	buf_add_char(&fields->clean, '\t');
+	cut_clean_copy(fields);
+}
+
 void split_at_spans(struct fields *fields, struct str line, const struct span *spans, size_t count)
 {
 	struct str rest = line, word = str_word(&rest);

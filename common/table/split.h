@@ -25,4 +25,6 @@ struct span {
 
 /* For ps's tables where blanks are no guide. Leaves no fields if a number is out of its place. */
 void split_at_spans(struct fields *fields, struct str line, const struct span *spans, size_t count);
+/* Makes the two fields. */
+void split_as_pair(struct fields *fields, struct str text, struct str number);
 void fields_free(struct fields *fields);

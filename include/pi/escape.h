@@ -18,6 +18,8 @@ void put_escaped(struct buf *out, struct str text);
 void put_printable(struct buf *out, struct str text);
 /* Appends NUL-separated arguments as a field that a shell would split back into them. */
 void put_arguments(struct buf *out, struct str arguments);
+/* Appends @text, which is not escaped, as a JSON string. */
+void put_json_string(struct buf *out, struct str text);
 
 /*
  * The bytes that @field stands for: @field itself or, if it has escapes, the new contents of

@@ -19,6 +19,8 @@ struct reader_options {
 	bool prompt;
 	/* With no header, each word of a line that has no tabs is a row. */
 	bool words_are_rows;
+	/* Folded stacks, as in "main;work 12", are a table of the columns stack and count. */
+	bool takes_folded;
 	/* Called before each read that may block. Returns false to end the input. */
 	bool (*wait)(int fd);
 };
