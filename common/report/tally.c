@@ -21,6 +21,23 @@ static inline bool read_factor(const struct input *input, int at, decimal *numbe
 	return false;
 }
 
+/* Kept to the range of a single field, so that no sum of weights can overflow. */
+static bool multiply(const struct input *input, int period, struct tally *tally)
+{
+	const long double most = (long double)UINT64_MAX * NS_PER_SECOND;
+	long double weight = (long double)tally->weight * (long double)tally->count / NS_PER_SECOND;
+
+	if (weight > most || weight < -most) {
+		input_complain(input, period, "small enough to multiply by the count");
+		return false;
+	}
+	if (tally->count % DECIMAL_ONE)
+		tally->weight = (decimal)weight;
+	else
+		tally->weight *= tally->count / DECIMAL_ONE;
+	return true;
+}
+
 bool weigh_row(const struct weighing *weighing, const struct input *input, struct tally *tally)
 {
 	*tally = (struct tally){ .count = DECIMAL_ONE };
@@ -30,7 +47,6 @@ bool weigh_row(const struct weighing *weighing, const struct input *input, struc
 	if (weighing->period < 0)
 		tally->weight = tally->count;
 	else if (weighing->count >= 0 && !weighing->period_is_total)
-		tally->weight = (decimal)((long double)tally->weight * (long double)tally->count /
-					  NS_PER_SECOND);
+		return multiply(input, weighing->period, tally);
 	return true;
 }
