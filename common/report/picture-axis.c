@@ -1,0 +1,177 @@
+/* Axes, and quantities as people read them. */
+#include <sys/param.h>
+#include <time.h>
+
+#include "picture.h"
+
+enum { X_TICK_SPACING = 70, Y_TICK_SPACING = 30, TICK_ROOM = 64 };
+
+struct unit {
+	double size;
+	const char *name;
+};
+
+static double magnitude(double value)
+{
+	return value < 0 ? -value : value;
+}
+
+/* The largest unit of which @value has at least @least. */
+static struct unit unit_for(enum quantity quantity, double value, double least)
+{
+	static const struct unit units[][8] = {
+		[OF_THINGS] = { { 1, "" },
+				{ 1e3, "k" },
+				{ 1e6, "M" },
+				{ 1e9, "G" },
+				{ 1e12, "T" },
+				{ 1e15, "P" } },
+		[OF_BYTES] = { { 1, "B" },
+			       { 0x1p10, "KiB" },
+			       { 0x1p20, "MiB" },
+			       { 0x1p30, "GiB" },
+			       { 0x1p40, "TiB" },
+			       { 0x1p50, "PiB" } },
+		[OF_SECONDS] = { { 1e-9, "ns" },
+				 { 1e-6, "\u00b5s" },
+				 { 1e-3, "ms" },
+				 { 1, "s" },
+				 { 60, "min" },
+				 { 3600, "h" },
+				 { 86400, "d" } },
+	};
+	const struct unit *unit = units[quantity];
+
+	value = value ? magnitude(value) : least;
+	while (unit[1].name && value >= unit[1].size * least)
+		unit++;
+	return *unit;
+}
+
+void put_quantity(struct buf *out, double value, enum quantity quantity)
+{
+	struct unit unit = unit_for(quantity, value, 1);
+
+	value /= unit.size;
+	buf_printf(out, magnitude(value) < 999 ? "%.3g" : "%.0f", value);
+	buf_fill(out, ' ', quantity != OF_THINGS);
+	buf_add_text(out, unit.name);
+}
+
+void put_tally(struct buf *out, struct tally tally, const struct meter *meter)
+{
+	put_decimal_exact(out, tally.count);
+	buf_add_text(out, tally.count == DECIMAL_ONE ? " sample" : " samples");
+	if (!meter_unit(meter))
+		return;
+	buf_add_text(out, ", ");
+	if (meter_is_time(meter)) {
+		put_quantity(out, real_of(tally.weight) / NS_PER_SECOND, OF_SECONDS);
+	} else {
+		put_quantity(out, real_of(tally.weight), OF_THINGS);
+		buf_printf(out, " %s", meter_unit(meter));
+	}
+}
+
+void put_utc(struct buf *out, int64_t nanoseconds)
+{
+	time_t seconds = nanoseconds / NS_PER_SECOND;
+	struct tm date;
+
+	out->len += strftime(buf_reserve(out, 32), 32, "%F %T UTC", gmtime_r(&seconds, &date));
+}
+
+static struct unit unit_of_axis(const struct axis *axis)
+{
+	return unit_for(axis->quantity, MAX(magnitude(axis->low), magnitude(axis->high)), 2);
+}
+
+/* The distance between ticks: 1, 2 or 5 times a power of ten, in the axis's unit. */
+static double tick_step(const struct axis *axis)
+{
+	double spacing = axis->to > axis->from ? X_TICK_SPACING : Y_TICK_SPACING;
+	double least = (axis->high - axis->low) * spacing / magnitude(axis->to - axis->from);
+	double step = unit_of_axis(axis).size;
+
+	while (step > least)
+		step /= 10;
+	while (step * 10 < least)
+		step *= 10;
+	return step * (step >= least ? 1 : step * 2 >= least ? 2 : step * 5 >= least ? 5 : 10);
+}
+
+/* The number of the last tick that is not beyond @value, give or take rounding. */
+static int64_t tick_within(double value, double step)
+{
+	return (int64_t)(value / step + (value < 0 ? -1e-9 : 1e-9));
+}
+
+void axis_round(struct axis *axis)
+{
+	double step;
+
+	if (axis->high <= axis->low)
+		axis->high = axis->low + 1;
+	step = tick_step(axis);
+	axis->low = step * (double)(int64_t)(axis->low / step - 0.999999);
+	axis->high = step * (double)(int64_t)(axis->high / step + 0.999999);
+}
+
+static struct str tick_text(struct picture *picture, const struct axis *axis, double value)
+{
+	struct unit unit = unit_of_axis(axis);
+	struct buf *text = fresh_text(picture);
+
+	buf_printf(text, "%g%s", value / unit.size,
+		   value && axis->quantity == OF_THINGS ? unit.name : "");
+	return buf_str(text);
+}
+
+static struct str label_text(struct picture *picture, const struct axis *axis, struct str label)
+{
+	struct buf *text = fresh_text(picture);
+
+	buf_add(text, label);
+	if (axis->quantity != OF_THINGS)
+		buf_printf(text, " (%s)", unit_of_axis(axis).name);
+	return buf_str(text);
+}
+
+void draw_x_axis(struct picture *picture, const struct axis *axis, double top, const char *label)
+{
+	double step = tick_step(axis);
+
+	buf_add_text(&picture->body, "<g class=\"axis\">");
+	for (int64_t tick = 0; tick <= tick_within(axis->high, step); tick++) {
+		double value = (double)tick * step, x = axis_place(axis, value);
+
+		buf_printf(&picture->body, "<path d=\"M%.1f %.1fV%.1f\"/>", x, top, picture->y + 4);
+		draw_text(picture, x, picture->y + LINE_HEIGHT,
+			  x > picture->width - 2 * MARGIN ? AT_END : AT_MIDDLE, TICK_ROOM,
+			  tick_text(picture, axis, value));
+	}
+	picture->y += 2 * LINE_HEIGHT;
+	if (label)
+		draw_text(picture, (axis->from + axis->to) / 2, picture->y, AT_MIDDLE,
+			  axis->to - axis->from, label_text(picture, axis, str_from(label)));
+	close_group(picture);
+}
+
+void draw_y_axis(struct picture *picture, const struct axis *axis, double left, double right,
+		 struct str label)
+{
+	double step = tick_step(axis);
+
+	buf_add_text(&picture->body, "<g class=\"axis\">");
+	for (int64_t tick = tick_within(axis->low, step); tick <= tick_within(axis->high, step);
+	     tick++) {
+		double value = (double)tick * step, y = axis_place(axis, value);
+
+		buf_printf(&picture->body, "<path d=\"M%.1f %.1fH%.1f\"/>", left - 4, y, right);
+		draw_text(picture, left - 7, y + 4, AT_END, TICK_ROOM,
+			  tick_text(picture, axis, value));
+	}
+	draw_text(picture, MARGIN, axis->to - 12, AT_START, right - MARGIN,
+		  label_text(picture, axis, label));
+	close_group(picture);
+}
