@@ -29,6 +29,9 @@ static size_t printable_length(struct str text)
 	if (first < 0x80)
 		return first >= ' ' && first != 0x7f;
 	len = utf8_length(text);
+	/* A reader would drop a byte order mark that began a line. */
+	if (first == 0xef && str_starts(text, "\xef\xbb\xbf"))
+		return 0;
 	return len && first == 0xc2 && (uint8_t)text.ptr[1] < 0xa0 ? 0 : len;
 }
 
@@ -90,7 +93,7 @@ void put_name(struct buf *out, const char *text)
 	put_text(out, str_from(text));
 }
 
-static bool needs_quotes(struct str word, bool is_command)
+bool needs_quotes(struct str word, bool is_command)
 {
 	for (size_t i = 0; i < word.len; i++) {
 		char c = word.ptr[i];

@@ -1,4 +1,5 @@
 /* What is known of a spot, as fields and as frames. */
+#include <pi/config.h>
 #include <pi/escape.h>
 #include <pi/number.h>
 
@@ -188,7 +189,8 @@ static void put_instruction(struct buf *out, struct symbolizer *symbolizer, cons
 	const struct symbol *symbol;
 	uint64_t target;
 
-	if (!has_code(module) || !elf_file_disassemble(module->file, spot->address, out, &target))
+	if (!HAS_DECODER || !has_code(module) ||
+	    !elf_file_disassemble(module->file, spot->address, out, &target))
 		return;
 	symbol = target ? module_symbol(module, target) : NULL;
 	if (!symbol)
@@ -317,7 +319,7 @@ const char *spot_why(struct symbolizer *symbolizer, const struct spot *spot, uns
 		return module->is_debug_damaged ? "damaged debug information"
 						: "no debug information";
 	if ((facts & of_lines) && !(find_line(symbolizer, spot, &line) && line))
-		return "no line";
+		return debug_is_damaged(module->debug) ? "damaged debug information" : "no line";
 	if ((facts & FACT_BIT(FACT_INLINED)) && !find_inlines(symbolizer, spot))
 		return "split debug file not found";
 	if ((facts & FACT_BIT(FACT_FIELD)) && !find_field(symbolizer, spot))
