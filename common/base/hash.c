@@ -75,6 +75,16 @@ struct dict_entry *dict_enter(struct dict *dict, struct str key, size_t value_si
 	return entry;
 }
 
+uint32_t dict_number(struct dict *dict, struct str key)
+{
+	size_t count = dict->entries.len;
+	uint32_t *number = (uint32_t *)dict_enter(dict, key, sizeof(*number))->value;
+
+	if (dict->entries.len > count)
+		*number = (uint32_t)count;
+	return *number;
+}
+
 void *dict_get(const struct dict *dict, struct str key)
 {
 	struct dict_entry *entry =

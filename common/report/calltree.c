@@ -6,12 +6,7 @@ enum { FIRST_SLOTS = 256 };
 
 frame_id calltree_intern(struct calltree *tree, struct str name)
 {
-	size_t count = tree->names.entries.len;
-	frame_id *frame = (frame_id *)dict_enter(&tree->names, name, sizeof(*frame))->value;
-
-	if (tree->names.entries.len > count)
-		*frame = (frame_id)count;
-	return *frame;
+	return dict_number(&tree->names, name);
 }
 
 frame_id calltree_find(const struct calltree *tree, struct str name)

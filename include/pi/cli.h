@@ -37,6 +37,7 @@ flag_parser flag_count;	   /* to a uint64_t, with k, M or G if liked */
 flag_parser flag_positive; /* the same, but not 0 */
 flag_parser flag_size;	   /* to a uint64_t of bytes, from 1 to 1G */
 flag_parser flag_duration; /* to an int64_t of nanoseconds, above 0 */
+flag_parser flag_percent;  /* to a decimal, from 0 to 100 */
 flag_parser flag_pid;	   /* to a pid_t */
 
 /* For flag_choice: @names ends with NULL, and @chosen becomes an index into it. */

@@ -24,6 +24,8 @@ struct dict {
 
 /* The entry for @key. A new one has a value of @value_size zeroed bytes. */
 struct dict_entry *dict_enter(struct dict *dict, struct str key, size_t value_size);
+/* For a table that does nothing else: numbers keys from 0, in the order of their arrival. */
+uint32_t dict_number(struct dict *dict, struct str key);
 /* The value, or NULL. */
 void *dict_get(const struct dict *dict, struct str key);
 #define DICT_PREFETCH_MAX 32
