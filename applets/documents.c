@@ -33,6 +33,7 @@ static void check_usage(const struct document_kind *kind, const struct cli *cli,
 		{ "--by", TAKES_BY, options->by.len },
 		{ "-n", TAKES_LIMIT, options->limit },
 		{ "--reverse", TAKES_REVERSE, options->reverses },
+		{ "--min-percent", TAKES_MIN_PERCENT, options->least_percent },
 		{ "--diff", TAKES_DIFF, options->compares },
 	};
 	size_t most = kind->takes & (TAKES_COLUMN | TAKES_PROGRAM) ? 2 : 1;

@@ -11,18 +11,21 @@ static const struct flag flags[] = {
 	{ 0, "width", "PIXELS", flag_positive, &options.width, "its width; the default is 1200" },
 	{ 'w', "where", "TEST", flag_words, &options.where,
 	  "draw rows where COLUMN = != < <= > >= ~ !~ VALUE" },
-	{ 0, "by", "A,B", flag_names, &options.by, "columns that part the frames, bands or lines" },
+	{ 0, "by", "COLUMN,...", flag_names, &options.by, "what parts the frames, bands or lines" },
 	{ 'n', "limit", "N", flag_positive, &options.limit, "at most N bands, bars or lines" },
 	{ 0, "reverse", NULL, flag_bool, &options.reverses,
 	  "flame: merge from the innermost frame" },
 	{ 0, "diff", "BEFORE", flag_text, &baseline, "flame: colour by the change from this file" },
+	{ 0, "min-percent", "PERCENT", flag_percent, &options.least_percent,
+	  "flame: leave out thinner boxes" },
 	{ 0, "redact", NULL, flag_bool, &options.redacts, "mask what looks like a secret in args" },
 	{ 0 },
 };
 
 static void run(struct cli *cli)
 {
-	static const struct document_kind *const kinds[] = { &flame_plot, NULL };
+	static const struct document_kind *const kinds[] = { &flame_plot, &heat_plot,
+							     &timeline_plot, &chart_plot, NULL };
 	const struct document_kind *kind;
 
 	options.compares = baseline;

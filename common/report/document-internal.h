@@ -4,6 +4,9 @@
 #include <pi/calltree.h>
 #include <pi/document.h>
 
+/* As a key of a dict. It must have no padding. */
+#define BYTES_OF(object) ((struct str){ (const char *)&(object), sizeof(object) })
+
 /* document.c */
 
 /* Writes document->out, if enough has gathered there. */
@@ -33,6 +36,9 @@ struct str known_field(const struct input *input, int at);
 bool read_time(const struct input *input, int at, int64_t *time);
 bool read_id(const struct input *input, int at, uint32_t *id);
 
+/* By the look of its path. */
+bool is_library(struct str path);
+
 /* Appends the text that a field stands for, with only what cannot be printed left escaped. */
 void put_shown(struct buf *out, struct str field);
 /* The same for a frame's name, in which a semicolon is coded. */
@@ -57,6 +63,7 @@ bool meter_weigh(struct meter *meter, const struct input *input, struct tally *t
 const char *meter_unit(const struct meter *meter);
 bool meter_is_time(const struct meter *meter);
 void meter_free(struct meter *meter);
+bool event_is_clock(struct str event);
 
 /* stacks.c: the stack column, under a frame for each column of --by. Empty when zeroed. */
 

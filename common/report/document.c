@@ -197,8 +197,16 @@ bool read_id(const struct input *input, int at, uint32_t *id)
 		*id = (uint32_t)value;
 		return true;
 	}
-	input_complain(input, at, "a pid");
+	input_complain(input, at, "a whole number");
 	return false;
+}
+
+bool is_library(struct str path)
+{
+	struct str file = str_basename(path);
+
+	return str_is(path, "[vdso]") || str_ends(file, ".so") ||
+	       memmem(file.ptr, file.len, ".so.", 4);
 }
 
 void put_shown(struct buf *out, struct str field)

@@ -37,6 +37,11 @@ static struct str unit_of(struct str event)
 	return name.len && !str_is(name, "cpu") ? name : STR("events");
 }
 
+bool event_is_clock(struct str event)
+{
+	return str_is(unit_of(event), TIME_UNIT);
+}
+
 static void judge_event(struct meter *meter, struct str event)
 {
 	struct str unit = meter->weighing.period < 0 ? STR(COUNT_UNIT) : unit_of(event);

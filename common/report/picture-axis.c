@@ -108,13 +108,15 @@ static int64_t tick_within(double value, double step)
 
 void axis_round(struct axis *axis)
 {
-	double step;
-
 	if (axis->high <= axis->low)
 		axis->high = axis->low + 1;
-	step = tick_step(axis);
-	axis->low = step * (double)(int64_t)(axis->low / step - 0.999999);
-	axis->high = step * (double)(int64_t)(axis->high / step + 0.999999);
+	/* A wider range may take a longer step. */
+	for (int round = 0; round < 2; round++) {
+		double step = tick_step(axis);
+
+		axis->low = step * (double)(int64_t)(axis->low / step - 0.999999);
+		axis->high = step * (double)(int64_t)(axis->high / step + 0.999999);
+	}
 }
 
 static struct str tick_text(struct picture *picture, const struct axis *axis, double value)
@@ -127,14 +129,9 @@ static struct str tick_text(struct picture *picture, const struct axis *axis, do
 	return buf_str(text);
 }
 
-static struct str label_text(struct picture *picture, const struct axis *axis, struct str label)
+const char *axis_unit(const struct axis *axis)
 {
-	struct buf *text = fresh_text(picture);
-
-	buf_add(text, label);
-	if (axis->quantity != OF_THINGS)
-		buf_printf(text, " (%s)", unit_of_axis(axis).name);
-	return buf_str(text);
+	return unit_of_axis(axis).name;
 }
 
 void draw_x_axis(struct picture *picture, const struct axis *axis, double top, const char *label)
@@ -151,9 +148,11 @@ void draw_x_axis(struct picture *picture, const struct axis *axis, double top, c
 			  tick_text(picture, axis, value));
 	}
 	picture->y += 2 * LINE_HEIGHT;
-	if (label)
-		draw_text(picture, (axis->from + axis->to) / 2, picture->y, AT_MIDDLE,
-			  axis->to - axis->from, label_text(picture, axis, str_from(label)));
+	buf_add_text(fresh_text(picture), label);
+	if (axis->quantity != OF_THINGS)
+		buf_printf(&picture->text, " (%s)", axis_unit(axis));
+	draw_text(picture, (axis->from + axis->to) / 2, picture->y, AT_MIDDLE,
+		  axis->to - axis->from, buf_str(&picture->text));
 	close_group(picture);
 }
 
@@ -171,7 +170,6 @@ void draw_y_axis(struct picture *picture, const struct axis *axis, double left, 
 		draw_text(picture, left - 7, y + 4, AT_END, TICK_ROOM,
 			  tick_text(picture, axis, value));
 	}
-	draw_text(picture, MARGIN, axis->to - 12, AT_START, right - MARGIN,
-		  label_text(picture, axis, label));
+	draw_text(picture, MARGIN, axis->to - 12, AT_START, right - MARGIN, label);
 	close_group(picture);
 }

@@ -10,7 +10,11 @@ static const char style[] =
 	"text{font:11px 'DejaVu Sans Mono',Menlo,Consolas,monospace;fill:#1f2328;white-space:pre}"
 	"#title{font-size:16px;font-weight:bold}"
 	".remark text,.axis text{fill:#57606a}"
-	".axis path{stroke:#dfe3e8;fill:none}";
+	".axis path{stroke:#dfe3e8}"
+	".failed text{fill:#d1242f;font-weight:bold}"
+	".cells{shape-rendering:crispEdges}"
+	".tips{fill-opacity:0}"
+	".curve{fill:none;stroke-width:1.6;stroke-linejoin:round}";
 
 /* Valid UTF-8 with no control characters is XML, but for these and the last two of the BMP. */
 static void put_xml(struct buf *out, struct str text)

@@ -68,11 +68,13 @@ static inline double axis_place(const struct axis *axis, double value)
 	       (value - axis->low) / (axis->high - axis->low) * (axis->to - axis->from);
 }
 
+/* That of its ticks, such as "ms". */
+const char *axis_unit(const struct axis *axis);
 /* Widens the values to the nearest ticks. */
 void axis_round(struct axis *axis);
 /* Draws ticks and a label with the unit below the picture's y, and grid lines up to @top. */
 void draw_x_axis(struct picture *picture, const struct axis *axis, double top, const char *label);
-/* Draws ticks to the left of @left, a label with the unit above them, and grid lines. */
+/* Draws ticks to the left of @left, @label above them, and grid lines. */
 void draw_y_axis(struct picture *picture, const struct axis *axis, double left, double right,
 		 struct str label);
 /* To three digits, with its unit, as in "1.25 MiB". */

@@ -66,14 +66,11 @@ static bool begin_table(struct document *document, const struct input *input)
 	return stacks_begin_table(&flame->stacks, input, &document->options->by);
 }
 
-static enum code_kind kind_of_object(struct str location)
+static enum code_kind kind_of_object(struct str path)
 {
-	struct str path = str_cut(&location, '@'), file = str_basename(path);
-
-	if (str_starts(path, "[kernel]"))
-		return CODE_KERNEL;
-	return str_starts(path, "[vdso]") || memmem(file.ptr, file.len, ".so", 3) ? CODE_LIBRARY
-										  : CODE_PLAIN;
+	return str_is(path, "[kernel]") ? CODE_KERNEL
+	       : is_library(path)	? CODE_LIBRARY
+					: CODE_PLAIN;
 }
 
 /* A name does not say where its code is, but the locations beside it do, if they pair up. */
@@ -91,10 +88,11 @@ static void note_objects(struct flame *flame, size_t stack, struct str locations
 	while (flame->kinds_seen.len < calltree_frame_count(tree))
 		vec_push(&flame->kinds_seen, 0);
 	for (size_t i = flame->stacks.by.len; locations.len; i++) {
-		struct str location = str_cut(&locations, ';');
+		struct str text = str_cut(&locations, ';');
+		struct location location;
 
-		if (location.len && location.ptr[0] != '+' && location.ptr[0] != ':')
-			kind = kind_of_object(location);
+		if (text.len && text.ptr[0] != '+' && location_parse(text, &location))
+			kind = kind_of_object(location.path);
 		flame->kinds_seen.at[flame->frames.at[tree->is_reversed ? count - 1 - i : i]] |=
 			(uint8_t)(1 << kind);
 	}
@@ -162,6 +160,8 @@ static bool next_child(const struct flame *flame, size_t taken[SIDES], struct bo
 static void add_children(struct flame *flame, struct box parent)
 {
 	struct box child = { .x = parent.x, .depth = parent.depth + 1 };
+	double least = MAX(THINNEST / full_width(flame),
+			   real_of(flame->document.options->least_percent) / 100);
 	size_t taken[SIDES] = { 0 };
 
 	for (enum side side = NOW; side < SIDES; side++) {
@@ -178,7 +178,7 @@ static void add_children(struct flame *flame, struct box parent)
 			flame->document.options->compares
 				? (share(flame, &child, NOW) + share(flame, &child, BEFORE)) / 2
 				: share(flame, &child, NOW);
-		if (child.width * full_width(flame) >= THINNEST && child.depth <= DEPTH_MAX)
+		if (child.width >= least && child.depth <= DEPTH_MAX)
 			vec_push(&flame->boxes, child);
 		else
 			flame->widest_left_out = MAX(flame->widest_left_out, child.width);
@@ -380,7 +380,7 @@ static void write_flame(struct document *document)
 	choose_boxes(flame);
 	vec_sort(&flame->boxes, compare_places);
 	draw_heading(&picture, flame);
-	top = picture.y + LINE_HEIGHT;
+	top = picture.y + LINE_HEIGHT; /* room for the script's controls */
 	draw_depth_axis(&picture, flame, top);
 	buf_add_text(&picture.body, "<g id=\"frames\">\n");
 	vec_foreach(box, &flame->boxes)
@@ -389,7 +389,6 @@ static void write_flame(struct document *document)
 	close_group(&picture);
 	picture.y = top + ROW_HEIGHT * (flame->depth + 1);
 	draw_share_axis(&picture, flame);
-	picture.y += LINE_HEIGHT; /* for the script's line of details */
 	picture_end(&picture, document, str_from(flame_script));
 }
 
@@ -409,7 +408,7 @@ static void release(struct document *document)
 
 const struct document_kind flame_plot = {
 	.name = "flame",
-	.takes = TAKES_BY | TAKES_REVERSE | TAKES_DIFF,
+	.takes = TAKES_BY | TAKES_REVERSE | TAKES_DIFF | TAKES_MIN_PERCENT,
 	.key = "stack",
 	.reads_folded = true,
 	.size = sizeof(struct flame),

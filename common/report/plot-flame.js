@@ -34,11 +34,13 @@
 
 	add(svg, "style").textContent = "#frames g,#reset{cursor:pointer}" +
 		"#frames g:hover rect{stroke:#1f2328}#frames .caller{opacity:.5}#reset{fill:#0b62d6}";
-	const details = add(svg, "text", { id: "details", x: root.x, y: number(svg, "height") - 8 });
-	const reset = add(svg, "text", { id: "reset", x: root.x + 8, y: top - 6 });
-	const found = add(svg, "text", { id: "found", x: right - 210, y: top - 6, "text-anchor": "end" });
-	const input = add(add(svg, "foreignObject", { x: right - 200, y: top - 21, width: 200, height: 20 }),
-		"input", { id: "search", placeholder: "search (regular expression)",
+	const controls = add(svg, "g", {});
+	add(controls, "rect", { x: root.x, y: top - 22, width: root.width, height: 21, fill: "#fff" });
+	const details = add(controls, "text", { id: "details", x: root.x, y: top - 7 });
+	const reset = add(controls, "text", { id: "reset", x: right - 310, y: top - 7 });
+	const found = add(controls, "text", { id: "found", x: right - 230, y: top - 7 });
+	const input = add(add(controls, "foreignObject", { x: right - 130, y: top - 20, width: 130, height: 18 }),
+		"input", { id: "search", placeholder: "search (/)",
 			style: "display:block;box-sizing:border-box;width:100%;height:18px;font:11px monospace" },
 		"http://www.w3.org/1999/xhtml");
 
@@ -122,9 +124,8 @@
 	});
 	svg.addEventListener("mouseover", event => {
 		const box = boxOf.get(event.target.parentNode);
-		const figures = box ? `: ${box.figures}` : "";
 
-		details.textContent = box ? fit(box.name, root.width - figures.length * CELL_WIDTH) + figures : "";
+		details.textContent = box ? fit(`${box.figures}: ${box.name}`, root.width - 320) : "";
 	});
 	input.addEventListener("input", () => search(input.value));
 	window.addEventListener("keydown", event => {
@@ -137,6 +138,10 @@
 			input.focus();
 		}
 	});
+	// Deep stacks make a picture taller than the window. Begin at its root, and keep the controls.
+	window.addEventListener("scroll", () =>
+		controls.setAttribute("transform", `translate(0 ${Math.max(scrollY - top + 22, 0)})`));
+	window.addEventListener("load", () => root.y > top && scrollTo(0, number(svg, "height")));
 	const asked = new URLSearchParams(location.search).get("s");
 	if (asked)
 		search(asked);

@@ -13,12 +13,13 @@ struct profiled_program {
 };
 
 struct document_options {
-	struct words where; /* tests of the input's rows */
-	struct words by;    /* names of columns */
-	const char *title;  /* or NULL */
-	const char *column; /* the one to chart */
-	uint64_t width;	    /* in pixels */
-	uint64_t limit;	    /* 0 for the kind's own */
+	struct words where;    /* tests of the input's rows */
+	struct words by;       /* names of columns */
+	const char *title;     /* or NULL */
+	const char *column;    /* the one to chart */
+	uint64_t width;	       /* in pixels */
+	uint64_t limit;	       /* 0 for the kind's own */
+	decimal least_percent; /* of a box that is drawn */
 	bool reverses, compares, redacts;
 	struct profiled_program program;
 };
@@ -41,6 +42,7 @@ enum {
 	TAKES_DIFF = 1 << 3,
 	TAKES_COLUMN = 1 << 4,
 	TAKES_PROGRAM = 1 << 5,
+	TAKES_MIN_PERCENT = 1 << 6,
 };
 
 struct document_kind {

@@ -1,0 +1,61 @@
+/* pi-export: turns rows into the formats that other tools read. */
+#include <errno.h>
+#include <limits.h>
+
+#include <pi/diag.h>
+#include <pi/elf.h>
+
+#include "documents.h"
+
+static struct document_options options;
+
+static const struct flag flags[] = {
+	{ 'w', "where", "TEST", flag_words, &options.where,
+	  "take rows where COLUMN = != < <= > >= ~ !~ VALUE" },
+	{ 0, "by", "COLUMN,...", flag_names, &options.by,
+	  "folded: outermost frames; pprof: labels" },
+	{ 0, "reverse", NULL, flag_bool, &options.reverses, "folded: the innermost frame first" },
+	{ 0, "redact", NULL, flag_bool, &options.redacts, "mask what looks like a secret in args" },
+	{ 0 },
+};
+
+static bool identify_program(const char *path, struct profiled_program *program)
+{
+	static char whole_path[PATH_MAX];
+	struct elf_file *file = NULL;
+	int err = realpath(path, whole_path) ? elf_file_open_path(whole_path, &file) : -errno;
+
+	if (!file) {
+		diag_error("cannot read %s: %s", path,
+			   err == -ENOEXEC || err == -EINVAL ? "not an ELF file" : strerror(-err));
+		return false;
+	}
+	*program = (struct profiled_program){ whole_path, file->id, !file->is_64bit };
+	elf_file_close(file);
+	return true;
+}
+
+static void run(struct cli *cli)
+{
+	static const struct document_kind *const kinds[] = {
+		&folded_export, &pprof_export, &callgrind_export, &gmon_export, &trace_export,
+		&dot_export,	NULL,
+	};
+	const struct document_kind *kind = choose_document(kinds, cli, &options);
+
+	if (cli->operands.len == 1 || identify_program(cli->operands.at[1], &options.program))
+		make_document(kind, cli, &options, NULL);
+}
+
+const struct applet export_applet = {
+	.name = "export",
+	.summary = "turn rows into the formats that other tools read",
+	.synopsis = "folded | pprof | callgrind | gmon [FILE] | trace | dot",
+	.examples = "  pi-prof -- ./program | pi-sym -l | pi-export pprof >cpu.pb.gz\n"
+		    "  pi-prof -- ./program | pi-export gmon ./program >gmon.out\n"
+		    "  pi-watch -- make | pi-export trace >build.json\n"
+		    "  pi-fd -a --peers | pi-export dot | dot -Tsvg >peers.svg\n",
+	.flags = flags,
+	.input = INPUT_ROWS,
+	.run = run,
+};
