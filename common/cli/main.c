@@ -35,7 +35,11 @@ static const struct flag row_flags[] = {
 	  "tsv, table or json; a terminal gets a table" },
 	{ 0, "json", NULL, flag_bool, &wants_json, "the same as --format json" },
 	{ 0, "redact", NULL, flag_bool, &rows.redacts, "mask what looks like a secret in args" },
-	{ 'O', "output", "FILE", flag_text, &output_path, "write the rows to FILE" },
+	{ 0 },
+};
+
+static const struct flag general_flags[] = {
+	{ 'O', "output", "FILE", flag_text, &output_path, "write to FILE, not to stdout" },
 	{ 'q', "quiet", NULL, flag_bool, &wants_quiet, "no notes; errors and losses remain" },
 	{ 0, "strict", NULL, flag_bool, &wants_strict, "any loss or skipped target is a failure" },
 	{ 'h', "help", NULL, flag_bool, &wants_help, "show this help" },
@@ -198,13 +202,14 @@ static void answer_questions(const struct flag_group *groups)
 
 const struct flag_group *cli_flag_groups(const struct applet *of)
 {
-	static struct flag_group groups[5];
+	static struct flag_group groups[6];
 
 	groups[0] = (struct flag_group){ "Flags", of->flags };
 	groups[1] =
 		(struct flag_group){ "Targets", of->input >= INPUT_TARGETS ? target_flags : NULL };
 	groups[2] = (struct flag_group){ "Time", of->observes ? observe_flags : NULL };
-	groups[3] = (struct flag_group){ "Rows", row_flags };
+	groups[3] = (struct flag_group){ "Rows", of->columns ? row_flags : NULL };
+	groups[4] = (struct flag_group){ "General", general_flags };
 	return groups;
 }
 
