@@ -22,4 +22,14 @@ as_root=(env DEBIAN_FRONTEND=noninteractive)
 ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
 echo "setup: installing ${missing[*]}"
 "${as_root[@]}" apt-get update -qq
+
+# Tests start their own servers. Debian would start each at once, and again at every boot.
+policy=/usr/sbin/policy-rc.d
+if [[ ! -e $policy ]]; then
+	trap '"${as_root[@]}" rm -f "$policy"' EXIT
+	printf '#!/bin/sh\nexit 101\n' | "${as_root[@]}" install -m 755 /dev/stdin "$policy"
+fi
 "${as_root[@]}" apt-get install -qq -y --no-install-recommends "${missing[@]}" </dev/null
+for service in $(dpkg-query -L "${missing[@]}" | sed -n 's|^/etc/init\.d/||p'); do
+	"${as_root[@]}" update-rc.d "$service" disable
+done
