@@ -1,249 +1,242 @@
 /* pi-top: groups rows by some of their columns, and ranks the groups. */
-#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include <pi/cli.h>
 #include <pi/diag.h>
-#include <pi/groups.h>
-#include <pi/where.h>
+#include <pi/windows.h>
 
-static struct words sum_lists;
+#include "top-live.h"
+
+static struct query query;
+static struct results results = { .query = &query };
+static struct windows windows = { .query = &query };
+static struct words measure_lists[MEASURE_KINDS];
+static const char *callers_of, *callees_of, *before_path;
+static bool wants_inclusive, wants_tree, wants_sharing, wants_batch;
+static decimal fail_above = -1;
 
 static const struct flag flags[] = {
-	{ 0, "sum", "COLUMN", flag_words, &sum_lists,
+	{ 0, "sum", "COLUMN", flag_words, &measure_lists[MEASURE_SUM],
 	  "add up COLUMN; the first one ranks the groups" },
+	{ 0, "avg", "COLUMN", flag_words, &measure_lists[MEASURE_AVG], "its mean, as avg_COLUMN" },
+	{ 0, "max", "COLUMN", flag_words, &measure_lists[MEASURE_MAX],
+	  "its greatest value, as max_COLUMN" },
+	{ 0, "min-percent", "N", flag_percent, &results.min_percent, "leave out lighter groups" },
+	{ 'i', "interval", "SECONDS", flag_duration, &windows.length,
+	  "a table for each window of time" },
+	{ 0, "inclusive", NULL, flag_bool, &wants_inclusive,
+	  "functions, with and without what they call" },
+	{ 0, "tree", NULL, flag_bool, &wants_tree, "the call tree" },
+	{ 0, "callers", "SYM", flag_text, &callers_of, "the functions that call SYM" },
+	{ 0, "callees", "SYM", flag_text, &callees_of, "the functions that SYM calls" },
+	{ 0, "sharing", NULL, flag_bool, &wants_sharing, "cache lines that threads contend for" },
+	{ 0, "within", "SECONDS", flag_duration, &query.within,
+	  "what --sharing takes for the same time (50ms)" },
+	{ 0, "diff", "FILE", flag_text, &before_path, "compare with the earlier rows in FILE" },
+	{ 0, "fail-above", "N", flag_percent, &fail_above,
+	  "fail if a percent has grown by more than N" },
+	{ 0, "batch", NULL, flag_bool, &wants_batch, "no live view: leave the terminal alone" },
 	{ 0 },
 };
 
-/* Key i has the id COL_DYNAMIC + i, and the sums follow the keys. */
 static struct {
-	struct words keys, sums;  /* their names */
-	struct words input_tests; /* those of -w that are about the input's rows */
-	struct dict texts;	  /* owns the names */
-	struct grouping grouping;
-	struct where where;
-	struct groups groups;
-	bool has_begun, is_usable;
+	struct cli *cli;
+	struct summary *summary; /* of all the rows, unless they go to windows */
+	struct live *live;
+	uint64_t rows;
+	bool has_begun, has_written;
 } top;
+
+static void choose_view(bool is_wanted, const struct view *view)
+{
+	if (is_wanted && query.view != &view_groups)
+		cli_usage_error(
+			"give only one of --inclusive, --tree, --callers, --callees and --sharing");
+	if (is_wanted)
+		query.view = view;
+}
+
+static void settle_view(void)
+{
+	query.view = &view_groups;
+	choose_view(wants_inclusive, &view_inclusive);
+	choose_view(wants_tree, &view_tree);
+	choose_view(callers_of, &view_callers);
+	choose_view(callees_of, &view_callees);
+	choose_view(wants_sharing, &view_sharing);
+	query.function = callers_of ? callers_of : callees_of;
+	query.has_windows = windows.length;
+	query.is_comparison = before_path;
+}
 
 static void columns(struct columns *offered)
 {
-	columns_add(offered, "count percent", "");
+	settle_view();
+	if (query.has_windows)
+		columns_add(offered, "time", "");
+	results_offer_own(offered, &query);
 }
 
-static void add_name(struct words *names, struct str name)
+static void settle_query(struct cli *cli)
 {
-	vec_push(names, dict_intern(&top.texts, name));
-}
-
-static void add_names(struct words *names, const struct words *lists)
-{
-	vec_foreach(list, lists)
-		for (struct str rest = str_from(*list); rest.len;)
-			add_name(names, str_cut(&rest, ','));
-}
-
-static bool is_our_own(struct str name)
-{
-	vec_foreach(sum, &top.sums)
-		if (str_is_nocase(name, *sum))
-			return true;
-	return column_lookup(name) == COL_COUNT || column_lookup(name) == COL_PERCENT;
-}
-
-/* A test of a count or a sum is the writer's. Any other picks the rows to be grouped. */
-static void take_input_tests(struct words *tests)
-{
-	size_t kept = 0;
-
-	vec_foreach(test, tests) {
-		if (is_our_own(where_column(*test)))
-			tests->at[kept++] = *test;
-		else
-			vec_push(&top.input_tests, *test);
-	}
-	tests->len = kept;
-}
-
-/* The most telling columns that the input has, or else all, as for "sort | uniq -c". */
-static void choose_keys(const struct input *input)
-{
-	static const enum column_id choices[][2] = { { COL_DATA_SYM, COL_SYM },
-						     { COL_DATA, COL_LOC },
-						     { COL_COMM } };
-
-	for (size_t i = 0; i < ARRAY_SIZE(choices) && !top.keys.len; i++)
-		for (size_t j = 0; j < 2 && choices[i][j]; j++)
-			if (columns_find_id(&input->columns, choices[i][j]) >= 0)
-				vec_push(&top.keys, column_by_id(choices[i][j]).name);
-	for (size_t i = 0, has_choice = top.keys.len; i < input->columns.len && !has_choice; i++) {
-		struct str name = str_from(input->columns.at[i].name);
-
-		if (!is_our_own(name) && column_lookup(name) != COL_PERIOD)
-			add_name(&top.keys, name);
-	}
-}
-
-static void complain(const struct input *input, const char *name)
-{
-	enum column_id id = column_lookup(str_from(name));
-
-	if (!input->has_header)
-		diag_error(
-			"line %ju has no column '%s': without a header, columns go by number, here from 1 to %zu",
-			(uintmax_t)input->line_number, name, input->columns.len);
-	else if (id == COL_SYM || id == COL_DATA_SYM)
-		diag_error("the input has no column '%s'; pi-sym adds it", name);
-	else
-		columns_complain(&input->columns, "the input", str_from(name));
-}
-
-static bool find_columns(struct indexes *indexes, const struct words *names,
-			 const struct input *input)
-{
-	indexes->len = 0;
-	vec_foreach(name, names) {
-		int at = input_find(input, str_from(*name));
-
-		if (at < 0) {
-			complain(input, *name);
-			return false;
-		}
-		vec_push(indexes, at);
-	}
-	return true;
-}
-
-static void offer(struct columns *offered, const struct indexes *indexes, int first_id,
-		  const struct input *input)
-{
-	vec_foreach(at, indexes) {
-		struct column column = input->columns.at[*at];
-
-		if (columns_find(offered, str_from(column.name)) >= 0)
-			cli_usage_error("the column '%s' would appear twice", column.name);
-		column.id = first_id++;
-		vec_push(offered, column);
-	}
-}
-
-static void begin_output(const struct input *input, enum row_format format)
-{
-	const struct grouping *grouping = &top.grouping;
-	struct columns offered = { 0 };
-
-	vec_foreach(at, &grouping->sums) {
-		const struct column *column = &input->columns.at[*at];
-
-		if (column->type < TYPE_MIXED || column->type == TYPE_ADDRESS)
-			cli_usage_error("--sum %s: that is no number", column->name);
-	}
-	vec_foreach(key, &top.keys)
-		if (is_our_own(str_from(*key)))
-			cli_usage_error("cannot group by '%s', which is a result", *key);
-	/* People read the numbers first, and a long name must not push them off the screen. */
-	if (format != FORMAT_TABLE)
-		offer(&offered, &grouping->keys, COL_DYNAMIC, input);
-	columns(&offered);
-	offer(&offered, &grouping->sums, COL_DYNAMIC + (int)top.keys.len, input);
-	if (format == FORMAT_TABLE)
-		offer(&offered, &grouping->keys, COL_DYNAMIC, input);
-	cli_begin_table(&offered, true);
-	vec_free(&offered);
-	top.has_begun = true;
+	settle_view();
+	query_add_keys(&query, &cli->operands);
+	for (enum measure_kind kind = 0; kind < MEASURE_KINDS; kind++)
+		query_add_measures(&query, kind, &measure_lists[kind]);
+	query_take_tests(&query, &cli->rows->where);
+	if (query.measures.len && query.view != &view_groups)
+		cli_usage_error("--sum, --avg and --max are for plain groups");
+	if (before_path && (wants_tree || wants_sharing))
+		cli_usage_error("--diff does not go with %s", wants_tree ? "--tree" : "--sharing");
+	if (fail_above >= 0 && !before_path)
+		cli_usage_error("--fail-above takes --diff");
+	if (query.within && !wants_sharing)
+		cli_usage_error("--within takes --sharing");
+	if (!query.within)
+		query.within = 50 * NS_PER_MS;
 }
 
 /* Tables that follow one another are grouped as one, wherever each has the columns. */
-static void begin_input(const struct input *input, enum row_format format)
+static void read_rows(struct reader *reader, bool (*begin)(const struct input *input),
+		      void (*add)(const struct input *input))
 {
-	if (!top.keys.len)
-		choose_keys(input);
-	if (!top.keys.len)
-		cli_usage_error("the input has no column to group by");
-	where_free(&top.where);
-	top.is_usable = find_columns(&top.grouping.keys, &top.keys, input) &&
-			find_columns(&top.grouping.sums, &top.sums, input);
-	vec_foreach(test, &top.input_tests)
-		top.is_usable = top.is_usable && where_add(&top.where, *test, &input->columns);
-	grouping_find_weights(&top.grouping, input);
-	if (!top.is_usable)
-		cli_reject_table();
-	else if (!top.has_begun)
-		begin_output(input, format);
+	const struct input *input = reader_input(reader);
+	enum read_result result;
+	bool is_usable = false;
+
+	while ((result = reader_next(reader)) != READ_END) {
+		if (result == READ_TABLE) {
+			is_usable = query_bind(&query, input) && (!begin || begin(input));
+			if (!is_usable)
+				cli_reject_table();
+		} else if (result == READ_ROW && is_usable && query_selects(&query, input)) {
+			add(input);
+		}
+	}
+	reader_free(reader);
 }
 
-static void put_sum(struct buf *out, const struct group_sum *sum, const char *name)
+static void add_before(const struct input *input)
 {
-	if (sum->is_known && column_by_id(column_lookup(str_from(name))).type == TYPE_SECONDS)
-		put_decimal(out, sum->total, 6);
-	else if (sum->is_known)
-		put_decimal_exact(out, sum->total);
+	summary_add(results.before, input);
 }
 
-static bool field(struct buf *out, int column, void *row)
+static bool read_before(void)
 {
-	const struct group *group = row;
-	size_t index = column - COL_DYNAMIC;
-	decimal percent;
+	struct reader_options options = query_reader_options(&query);
+	int fd = open(before_path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
-	if (column == COL_COUNT)
-		put_decimal_exact(out, group->count);
-	else if (column == COL_PERCENT && group_percent(&top.groups, group, &percent))
-		put_decimal(out, percent, 2);
-	else if (column >= COL_DYNAMIC && index < top.keys.len)
-		buf_add(out, group_key_field(group, index));
-	else if (column >= COL_DYNAMIC)
-		put_sum(out, &group->sums[index - top.keys.len], top.sums.at[index - top.keys.len]);
+	if (fd < 0) {
+		diag_error("cannot read %s: %s", before_path, strerror(errno));
+		return false;
+	}
+	results.before = summary_new(&query);
+	diag_set_subject(before_path);
+	read_rows(reader_new(fd, &options), NULL, add_before);
+	if (!summary_weight(results.before))
+		diag_error("there is nothing to compare with");
+	diag_set_subject(NULL);
+	close(fd);
+	return summary_weight(results.before);
+}
+
+static void write_table(int64_t time, struct summary *summary)
+{
+	struct writer *writer = top.cli->writer;
+
+	/* People get a header for each window. */
+	if (top.has_written && writer_format(writer) == FORMAT_TABLE)
+		cli_begin_table(&results.columns, true);
+	top.has_written = true;
+	results_write(&results, summary, &(struct results_table){ .writer = writer, .time = time });
+	writer_end_batch(writer);
+	if (fail_above >= 0) {
+		writer_flush(writer);
+		results_check_growth(&results, summary, fail_above);
+	}
+}
+
+static bool tick(bool input_is_idle)
+{
+	if (top.live)
+		return live_tick(top.live);
+	windows_close_past(&windows, input_is_idle, write_table);
 	return true;
 }
 
-static struct reader *open_input(void)
+static bool begin_table(const struct input *input)
 {
-	static struct words names;
-	struct reader_options options = { .patience = top.keys.len ? AWAIT_HEADER_BRIEFLY
-								   : AWAIT_HEADER };
+	struct writer *writer = top.cli->writer;
 
-	for (int i = 0; i < 2; i++) {
-		vec_foreach(name, i ? &top.sums : &top.keys) {
-			if (isdigit((unsigned char)**name))
-				continue;
-			vec_push(&names, *name);
-			options.patience = AWAIT_HEADER;
-		}
+	if (query.has_windows && query.at[COL_TIME] < 0 && !cli_input_is_stream()) {
+		input_complain_of_missing(input, STR("time"));
+		return false;
 	}
-	vec_push(&names, NULL);
-	options.names = names.at;
-	return cli_open_input(options, false);
+	if (top.has_begun)
+		return true;
+	if (!results_choose_columns(&results, input, writer_format(writer)))
+		return false;
+	cli_begin_table(&results.columns, true);
+	top.has_begun = true;
+	query.wants_paths = results_need(&results, writer, COL_STACK);
+	if (!cli_input_is_stream())
+		return true;
+	if (!query.has_windows && !wants_batch && writer_format(writer) == FORMAT_TABLE)
+		top.live = live_open(&query, &results, top.cli->rows, &top.summary);
+	if (query.has_windows || top.live)
+		cli_tick_during_input(tick);
+	return true;
+}
+
+static void add_row(const struct input *input)
+{
+	top.rows++;
+	if (query.has_windows)
+		windows_add(&windows, input);
+	else if (summary_add(top.summary, input) && top.live)
+		live_add(top.live, input);
+}
+
+static void explain_emptiness(void)
+{
+	if (query.function) {
+		diag_note("no stack has the function '%s'; --inclusive lists them", query.function);
+		cli_note_no_match();
+	} else if (wants_sharing) {
+		diag_hint("no cache line is shared in %ju samples", (uintmax_t)top.rows);
+	}
+}
+
+static void summarize_input(void)
+{
+	top.summary = summary_new(&query);
+	read_rows(cli_open_input(query_reader_options(&query), false), begin_table, add_row);
+	live_close(top.live);
+	/* A check must not pass because the profiler failed. */
+	if (before_path && (query.has_windows ? !top.rows : !summary_weight(top.summary)))
+		diag_error("the input has nothing to compare");
+	else if (query.has_windows)
+		windows_close_all(&windows, write_table);
+	else
+		write_table(0, top.summary);
+	if (!top.rows && query.tests.len)
+		cli_note_no_match();
+	if (!writer_matches(top.cli->writer) && !results.min_percent && !top.cli->rows->where.len)
+		explain_emptiness();
+	summary_free(top.summary);
 }
 
 static void run(struct cli *cli)
 {
-	const struct input *input;
-	enum read_result result;
-	struct reader *reader;
-	struct group **ranked;
-	size_t count;
-
-	add_names(&top.keys, &cli->operands);
-	add_names(&top.sums, &sum_lists);
-	take_input_tests(&cli->rows->where);
-	reader = open_input();
-	input = reader_input(reader);
-	while ((result = reader_next(reader)) != READ_END) {
-		if (result == READ_TABLE)
-			begin_input(input, writer_format(cli->writer));
-		else if (result == READ_ROW && top.is_usable &&
-			 (!top.input_tests.len ||
-			  where_matches(&top.where, input_field, (void *)input)))
-			groups_add(&top.groups, &top.grouping, input);
-	}
-	reader_free(reader);
-	ranked = groups_rank(&top.groups, &count);
-	for (size_t i = 0; i < count && !writer_is_done(cli->writer); i++)
-		writer_row(cli->writer, field, ranked[i]);
-	if (!count && top.input_tests.len)
-		cli_note_no_match();
-	free(ranked);
-	groups_free(&top.groups);
+	top.cli = cli;
+	settle_query(cli);
+	if (!before_path || read_before())
+		summarize_input();
+	summary_free(results.before);
+	results_free(&results);
+	query_free(&query);
 }
 
 const struct applet top_applet = {
@@ -252,7 +245,10 @@ const struct applet top_applet = {
 	.synopsis = "[COLUMN...]",
 	.examples =
 		"  pi-ibs -- ./program | pi-sym | pi-top data_sym sym   hot data and its users\n"
-		"  pi-ibs -p 4242 -d 5 | pi-top -w op=store region      where it writes\n"
+		"  pi-ibs -p 4242 | pi-sym --fields | pi-top --sharing  false sharing, live\n"
+		"  pi-prof -- ./program | pi-sym | pi-top --tree --min-percent 1\n"
+		"  pi-prof -p 4242 | pi-sym | pi-top -i 60 -n 20 sym    each minute's functions\n"
+		"  pi-top sym --diff old.tsv --fail-above 5 <new.tsv    what has grown\n"
 		"  pi-ps | pi-top user --sum rss                        memory by user\n",
 	.flags = flags,
 	.input = INPUT_ROWS,

@@ -11,7 +11,7 @@
 
 #define ERASE_TO_END "\033[K"
 
-static const char *program = "procinspect";
+static const char *program = "procinspect", *subject;
 static bool quiet;
 static atomic_ulong errors, omissions;
 static atomic_bool shows_status;
@@ -19,6 +19,11 @@ static atomic_bool shows_status;
 void diag_set_program(const char *name)
 {
 	program = name;
+}
+
+void diag_set_subject(const char *name)
+{
+	subject = name;
 }
 
 void diag_set_quiet(void)
@@ -54,6 +59,10 @@ PRINTF_LIKE(2, 0) static void say(bool is_status, const char *format, va_list ar
 	if (vsnprintf(text, sizeof(text), format, args) < 0)
 		return;
 	buf_printf(&line, "%s: ", program);
+	if (subject) {
+		put_printable(&line, str_from(subject));
+		buf_add_text(&line, ": ");
+	}
 	put_printable(&line, str_from(text));
 	if (is_status) {
 		/* The cursor goes back, so that rows from later in the pipeline cover the line. */

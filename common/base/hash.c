@@ -105,6 +105,19 @@ const char *dict_intern(struct dict *dict, struct str text)
 	return dict_enter(dict, text, 0)->key.ptr;
 }
 
+static int compare_entries(const void *left, const void *right, void *compare)
+{
+	return (*(dict_order **)compare)(*(struct dict_entry *const *)left,
+					 *(struct dict_entry *const *)right);
+}
+
+void dict_sort(struct dict *dict, dict_order *compare)
+{
+	if (dict->entries.len)
+		qsort_r(dict->entries.at, dict->entries.len, sizeof(struct dict_entry *),
+			compare_entries, &compare);
+}
+
 void dict_clear(struct dict *dict, void (*release)(void *))
 {
 	vec_foreach(entry, &dict->entries) {

@@ -62,6 +62,17 @@ const char *flag_duration(const char *argument, void *to)
 	return NULL;
 }
 
+const char *flag_percent(const char *argument, void *to)
+{
+	struct str text = str_from(argument);
+	decimal *value = to;
+
+	str_strip_suffix(&text, "%");
+	if (!parse_decimal(text, value) || *value < 0 || *value > 100 * DECIMAL_ONE)
+		return "a percentage from 0 to 100";
+	return NULL;
+}
+
 const char *flag_pid(const char *argument, void *to)
 {
 	return parse_pid(str_trim(str_from(argument)), to) ? NULL : "a pid";

@@ -25,6 +25,8 @@ void help_list_columns(const struct applet *applet, const struct row_options *ro
 
 /* main.c */
 
+/* Where the rows go. */
+int cli_output(void);
 /* Flushes the rows, and waits for @fds, a signal, the timeout or the reader to leave. */
 bool cli_wait(const struct pollfd *fds, size_t count, int timeout_ms);
 

@@ -10,6 +10,7 @@
 #include <pi/clock.h>
 #include <pi/diag.h>
 #include <pi/file.h>
+#include <pi/screen.h>
 
 #include "internal.h"
 
@@ -21,6 +22,7 @@ static const char *output_path;
 static bool wants_json, wants_quiet, wants_strict, wants_help, wants_version;
 static int output = STDOUT_FILENO;
 static uint64_t input_reads;
+static bool (*input_tick)(bool is_idle);
 static bool matched_nothing, has_begun_table, runs_until_stopped;
 
 static const struct flag row_flags[] = {
@@ -64,6 +66,11 @@ int cli_print(struct str text)
 		return STATUS_DONE;
 	diag_error("cannot write: %s", strerror(-err));
 	return STATUS_FAILED;
+}
+
+int cli_output(void)
+{
+	return output;
 }
 
 void cli_note_no_match(void)
@@ -115,9 +122,15 @@ uint64_t cli_input_reads(void)
 	return input_reads;
 }
 
+void cli_tick_during_input(bool (*tick)(bool is_idle))
+{
+	input_tick = tick;
+}
+
 static bool wait_for_input(int fd)
 {
-	const struct pollfd input = { .fd = fd, .events = POLLIN };
+	enum { TICK_MS = 50 };
+	struct pollfd input = { .fd = fd, .events = POLLIN };
 
 	/* While input keeps coming, rows leave as the writer's buffer fills, and at least this
 	 * often. */
@@ -125,12 +138,21 @@ static bool wait_for_input(int fd)
 	int64_t now = clock_ns(CLOCK_MONOTONIC_COARSE);
 
 	input_reads++;
-	if (now < flush_due && poll((struct pollfd[]){ input }, 1, 0) > 0)
+	if (now < flush_due && poll(&input, 1, 0) > 0)
 		return !cli_should_stop();
-	flush_due = now + 50 * NS_PER_MS;
-	while (!cli_wait(&input, 1, -1) && !cli_should_stop())
-		;
+	flush_due = now + TICK_MS * NS_PER_MS;
+	do {
+		if (input_tick && !input_tick(!poll(&input, 1, 0)))
+			return false;
+	} while (!cli_wait(&input, 1, input_tick ? TICK_MS : -1) && !cli_should_stop());
 	return !cli_should_stop();
+}
+
+bool cli_input_is_stream(void)
+{
+	struct stat in;
+
+	return !fstat(STDIN_FILENO, &in) && (S_ISFIFO(in.st_mode) || S_ISSOCK(in.st_mode));
 }
 
 struct reader *cli_open_input(struct reader_options options, bool may_be_terminal)
@@ -139,13 +161,11 @@ struct reader *cli_open_input(struct reader_options options, bool may_be_termina
 
 	if (!may_be_terminal && isatty(STDIN_FILENO))
 		cli_usage_error("expected rows on stdin");
-	if (!fstat(STDIN_FILENO, &in)) {
-		if (S_ISFIFO(in.st_mode) || S_ISSOCK(in.st_mode))
-			signals_outlast_input();
-		if (S_ISREG(in.st_mode) && !fstat(output, &out) && in.st_dev == out.st_dev &&
-		    in.st_ino == out.st_ino)
-			cli_usage_error("the output file is also the input");
-	}
+	if (cli_input_is_stream())
+		signals_outlast_input();
+	if (!fstat(STDIN_FILENO, &in) && S_ISREG(in.st_mode) && !fstat(output, &out) &&
+	    in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+		cli_usage_error("the output file is also the input");
 	options.wait = wait_for_input;
 	return reader_new(STDIN_FILENO, &options);
 }
@@ -174,6 +194,7 @@ static void plug_closed_descriptors(void)
 
 static void die_of_exhaustion(void)
 {
+	screen_release();
 	file_write_all(STDERR_FILENO, STR("procinspect: out of memory\n"));
 	_exit(STATUS_FAILED);
 }

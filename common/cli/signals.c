@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <pi/clock.h>
+#include <pi/screen.h>
 
 #include "internal.h"
 
@@ -27,6 +28,7 @@ void signals_die_by(int number)
 {
 	sigset_t only;
 
+	screen_release();
 	signal(number, SIG_DFL);
 	sigemptyset(&only);
 	sigaddset(&only, number);

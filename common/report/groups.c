@@ -1,146 +1,128 @@
+/* A result for each distinct key. */
 #include <pi/escape.h>
-#include <pi/groups.h>
 
-static int find_number_column(const struct input *input, enum column_id id)
+#include "view.h"
+
+struct group {
+	struct tally tally;
+	struct measured measures[];
+};
+
+struct groups {
+	struct dict by_key;
+	/* Rows wait here, so that their groups can be fetched from memory together. */
+	struct {
+		size_t len;
+		struct str keys[DICT_PREFETCH_MAX]; /* until the end, only the lengths */
+		struct tally tallies[DICT_PREFETCH_MAX];
+		struct buf key_text;
+		VEC(struct measured) measures;
+	} batch;
+};
+
+static void merge(struct measured *into, const struct measured *row, enum measure_kind kind)
 {
-	return input->has_header ? columns_find_id(&input->columns, id) : -1;
+	if (kind != MEASURE_MAX)
+		into->value += row->value;
+	else if (row->rows && (!into->rows || row->value > into->value))
+		into->value = row->value;
+	into->rows += row->rows;
 }
 
-void grouping_find_weights(struct grouping *grouping, const struct input *input)
+static void add_batch(struct groups *groups, const struct query *query)
 {
-	grouping->count = find_number_column(input, COL_COUNT);
-	grouping->period = find_number_column(input, COL_PERIOD);
-	/* In our own output the keys come before the count, and the sums after it. */
-	grouping->period_is_total = grouping->count >= 0 && grouping->period > grouping->count;
-}
-
-/* Leaves @number alone where the field is unknown or there is no such column. */
-static inline bool read_number(const struct input *input, int at, struct group_sum *number)
-{
-	if (at < 0 || field_is_unknown(input->fields[at]))
-		return true;
-	number->is_known = parse_decimal(input->fields[at], &number->total) ||
-			   parse_decimal(str_trim(input->fields[at]), &number->total);
-	if (!number->is_known)
-		input_complain(input, at, "a number");
-	return number->is_known;
-}
-
-static void add_batch(struct groups *groups)
-{
-	size_t rows = groups->batch.len, sum_count = rows ? groups->batch.sums.len / rows : 0;
+	size_t rows = groups->batch.len, width = query->measures.len;
+	size_t size = sizeof(struct group) + width * sizeof(struct measured);
 	struct str *keys = groups->batch.keys;
 
 	for (size_t row = 0; row < rows; row++)
-		keys[row].ptr = row ? str_end(keys[row - 1]) + 1 : groups->batch.key_text.data;
+		keys[row].ptr = row ? str_end(keys[row - 1]) : groups->batch.key_text.data;
 	dict_prefetch(&groups->by_key, keys, rows);
 	for (size_t row = 0; row < rows; row++) {
-		struct dict_entry *entry =
-			dict_enter(&groups->by_key, keys[row],
-				   sizeof(struct group) + sum_count * sizeof(struct group_sum));
-		struct group *group = (struct group *)entry->value;
+		struct group *group =
+			(struct group *)dict_enter(&groups->by_key, keys[row], size)->value;
 
-		group->key = entry->key;
-		group->count += groups->batch.counts[row];
-		group->weight += groups->batch.weights[row];
-		groups->total_weight += groups->batch.weights[row];
-		for (size_t i = 0; i < sum_count; i++) {
-			const struct group_sum *sum = &groups->batch.sums.at[row * sum_count + i];
+		tally_add(&group->tally, groups->batch.tallies[row]);
+		for (size_t i = 0; i < width; i++)
+			merge(&group->measures[i], &groups->batch.measures.at[row * width + i],
+			      query->measures.at[i].kind);
+	}
+	groups->batch.len = groups->batch.key_text.len = groups->batch.measures.len = 0;
+}
 
-			group->sums[i].total += sum->total;
-			group->sums[i].is_known |= sum->is_known;
+static bool read_measures(struct groups *groups, const struct query *query,
+			  const struct input *input, struct tally *row)
+{
+	size_t first = groups->batch.measures.len;
+
+	vec_foreach(measure, &query->measures) {
+		struct str field = input->fields[measure->at];
+		struct measured measured = { .rows = !field_is_unknown(field) };
+
+		if (measured.rows && !parse_decimal(str_trim(field), &measured.value)) {
+			input_complain(input, measure->at, "a number");
+			groups->batch.measures.len = first;
+			return false;
 		}
+		if (measure == query->measures.at && measure->kind == MEASURE_SUM)
+			row->weight = measured.value;
+		vec_push(&groups->batch.measures, measured);
 	}
-	groups->batch.len = groups->batch.key_text.len = groups->batch.sums.len = 0;
-}
-
-static decimal weigh(const struct grouping *grouping, decimal count, decimal period)
-{
-	if (grouping->period < 0)
-		return count;
-	if (grouping->count < 0 || grouping->period_is_total)
-		return period;
-	return (decimal)((long double)period * (long double)count / NS_PER_SECOND);
-}
-
-void groups_add(struct groups *groups, const struct grouping *grouping, const struct input *input)
-{
-	size_t row = groups->batch.len, first_sum = groups->batch.sums.len;
-	struct group_sum count = { DECIMAL_ONE, true }, period = { 0 };
-	struct buf *key_text = &groups->batch.key_text;
-	size_t key_start = key_text->len;
-
-	if (!read_number(input, grouping->count, &count) ||
-	    !read_number(input, grouping->period, &period))
-		return;
-	vec_foreach(at, &grouping->sums) {
-		struct group_sum sum = { 0 };
-
-		if (!read_number(input, *at, &sum)) {
-			groups->batch.sums.len = first_sum;
-			return;
-		}
-		vec_push(&groups->batch.sums, sum);
-	}
-	vec_foreach(at, &grouping->keys) {
-		buf_add(key_text, input->fields[*at]);
-		buf_add_char(key_text, '\t');
-	}
-	groups->batch.keys[row].len = key_text->len - key_start - 1;
-	groups->batch.counts[row] = count.total;
-	groups->batch.weights[row] = groups->batch.sums.len > first_sum
-					     ? groups->batch.sums.at[first_sum].total
-					     : weigh(grouping, count.total, period.total);
-	if (++groups->batch.len == DICT_PREFETCH_MAX)
-		add_batch(groups);
-}
-
-static int compare_groups(const void *left, const void *right)
-{
-	const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
-
-	if (a->weight != b->weight)
-		return COMPARE(b->weight, a->weight);
-	return a->count != b->count ? COMPARE(b->count, a->count) : str_compare(a->key, b->key);
-}
-
-struct group **groups_rank(struct groups *groups, size_t *count)
-{
-	struct group **ranked;
-
-	add_batch(groups);
-	ranked = mem_zarray(groups->by_key.entries.len, sizeof(struct group *));
-
-	*count = 0;
-	vec_foreach(entry, &groups->by_key.entries)
-		ranked[(*count)++] = (struct group *)(*entry)->value;
-	qsort(ranked, *count, sizeof(struct group *), compare_groups);
-	return ranked;
-}
-
-bool group_percent(const struct groups *groups, const struct group *group, decimal *percent)
-{
-	long double hundredths;
-
-	if (!groups->total_weight)
-		return false;
-	hundredths = (long double)group->weight * 10000 / (long double)groups->total_weight;
-	*percent = (decimal)(hundredths + (hundredths < 0 ? -0.5L : 0.5L)) * (DECIMAL_ONE / 100);
 	return true;
 }
 
-struct str group_key_field(const struct group *group, size_t index)
+static bool add(void *state, struct query *query, const struct input *input, struct tally *row)
 {
-	struct str rest = group->key;
+	struct groups *groups = state;
+	size_t key_start = groups->batch.key_text.len;
 
-	while (index--)
-		str_cut(&rest, '\t');
-	return str_cut(&rest, '\t');
+	if (!read_measures(groups, query, input, row))
+		return false;
+	query_put_key(&groups->batch.key_text, query, input);
+	groups->batch.keys[groups->batch.len].len = groups->batch.key_text.len - key_start;
+	groups->batch.tallies[groups->batch.len] = *row;
+	if (++groups->batch.len == DICT_PREFETCH_MAX)
+		add_batch(groups, query);
+	return true;
 }
 
-void groups_free(struct groups *groups)
+static const struct group *group_of(const struct dict_entry *entry)
 {
+	return (const struct group *)entry->value;
+}
+
+static int compare_groups(const struct dict_entry *a, const struct dict_entry *b)
+{
+	return compare_ranks(group_of(a)->tally, a->key, group_of(b)->tally, b->key);
+}
+
+static void list(void *state, const struct query *query, struct listing *listing)
+{
+	struct groups *groups = state;
+
+	add_batch(groups, query);
+	dict_sort(&groups->by_key, compare_groups);
+	for (size_t i = 0; i < groups->by_key.entries.len && !listing->is_done; i++) {
+		const struct dict_entry *entry = groups->by_key.entries.at[i];
+
+		listing_add(listing, (struct result){ .key = entry->key,
+						      .tally = group_of(entry)->tally,
+						      .measures = group_of(entry)->measures });
+	}
+}
+
+static void release(void *state)
+{
+	struct groups *groups = state;
+
 	dict_clear(&groups->by_key, NULL);
 	buf_free(&groups->batch.key_text);
-	vec_free(&groups->batch.sums);
+	vec_free(&groups->batch.measures);
 }
+
+const struct view view_groups = {
+	.state_size = sizeof(struct groups),
+	.add = add,
+	.list = list,
+	.release = release,
+};

@@ -24,6 +24,7 @@ struct writer {
 	const struct row_options *options;
 	enum row_format format;
 	int fd;
+	struct buf *text; /* in place of fd */
 	bool must_truncate, reader_left, failed;
 	uint64_t matches, written;
 	struct buf out, line, scratch, machine;
@@ -64,6 +65,16 @@ struct writer *writer_new(int fd, bool replace, const struct row_options *option
 	writer->grid.is_stream = options->is_stream && !options->sort.len;
 	if (!uname(&system))
 		put_name(&writer->machine, system.nodename);
+	return writer;
+}
+
+struct writer *writer_to_text(struct buf *text, size_t width, const struct row_options *options)
+{
+	struct writer *writer = writer_new(-1, false, options);
+
+	writer->text = text;
+	writer->format = FORMAT_TABLE;
+	writer->grid.screen_width = width;
 	return writer;
 }
 
@@ -165,15 +176,16 @@ static int id_of(const struct columns *columns, enum column_id id)
 /* A table draws a tree where depth is shown, or would be but for -o. */
 static void find_special_columns(struct writer *writer, const struct columns *offered)
 {
+	static const enum column_id labels[] = { COL_SYM, COL_ARGS, COL_COMM };
 	bool is_tree = id_of(&writer->shown, COL_DEPTH);
 
 	writer->redacted = writer->options->redacts ? id_of(offered, COL_ARGS) : COL_NONE;
 	writer->depth = id_of(offered, COL_DEPTH);
 	vec_foreach(column, offered)
 		is_tree |= column->id == writer->depth && column->shown;
-	writer->indented = id_of(&writer->shown, COL_ARGS);
-	if (!writer->indented)
-		writer->indented = id_of(&writer->shown, COL_COMM);
+	writer->indented = COL_NONE;
+	for (size_t i = 0; i < ARRAY_SIZE(labels) && !writer->indented; i++)
+		writer->indented = id_of(&writer->shown, labels[i]);
 	if (!is_tree || writer->format != FORMAT_TABLE || writer->sorter.keys.len)
 		writer->indented = COL_NONE;
 }
@@ -228,7 +240,9 @@ static void write_out(struct writer *writer)
 
 	if (writer->out.len && writer->format == FORMAT_TABLE)
 		diag_clear_status();
-	if (!writer->reader_left && !writer->failed) {
+	if (writer->text) {
+		buf_add(writer->text, buf_str(&writer->out));
+	} else if (!writer->reader_left && !writer->failed) {
 		if (writer->must_truncate && ftruncate(writer->fd, 0))
 			err = -errno;
 		writer->must_truncate = false;
@@ -365,6 +379,12 @@ void writer_release_sorted(struct writer *writer)
 	for (size_t i = 0; i < writer->sorter.rows.len; i++)
 		put_row(writer, sorter_row(&writer->sorter, i));
 	sorter_sort(&writer->sorter, 0);
+}
+
+void writer_end_batch(struct writer *writer)
+{
+	writer_release_sorted(writer);
+	writer->written = 0;
 }
 
 void writer_finish(struct writer *writer)

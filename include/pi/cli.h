@@ -37,6 +37,7 @@ flag_parser flag_count;	   /* to a uint64_t, with k, M or G if liked */
 flag_parser flag_positive; /* the same, but not 0 */
 flag_parser flag_size;	   /* to a uint64_t of bytes, from 1 to 1G */
 flag_parser flag_duration; /* to an int64_t of nanoseconds, above 0 */
+flag_parser flag_percent;  /* to a decimal, from 0 to 100 */
 flag_parser flag_pid;	   /* to a pid_t */
 
 /* For flag_choice: @names ends with NULL, and @chosen becomes an index into it. */
@@ -91,6 +92,13 @@ bool cli_sleep_until(int64_t nanoseconds);
 
 /* A reader of stdin that flushes our rows before it waits. Ends us if stdin is a terminal. */
 struct reader *cli_open_input(struct reader_options options, bool may_be_terminal);
+/* Whether stdin is a pipe or a socket, whose rows may come over time. */
+bool cli_input_is_stream(void);
+/*
+ * Has @tick called about every 50 ms, or more often, while stdin is read. @is_idle is whether no
+ * input is waiting. It returns false to end the input there.
+ */
+void cli_tick_during_input(bool (*tick)(bool is_idle));
 /* Changes with each read of stdin, after which what was learnt before may be stale. */
 uint64_t cli_input_reads(void);
 /* writer_begin() for a filter. Options that do not fit its first table are a usage error. */

@@ -12,6 +12,8 @@ struct diag_counts {
 };
 
 void diag_set_program(const char *name);
+/* Each message is about @subject, such as a file, until that is NULL again. */
+void diag_set_subject(const char *subject);
 void diag_set_quiet(void);
 struct diag_counts diag_counts(void);
 

@@ -15,7 +15,7 @@ struct dict_entry {
 	_Alignas(max_align_t) char value[];
 };
 
-/* Entries stay in the order of their arrival, and leave only all at once. */
+/* Entries stay in the order of their arrival unless they are sorted, and leave only all at once. */
 struct dict {
 	VEC(struct dict_entry *) entries;
 	struct dict_slot *slots;
@@ -31,6 +31,8 @@ void *dict_get(const struct dict *dict, struct str key);
 void dict_prefetch(const struct dict *dict, const struct str *keys, size_t count);
 /* The table's own copy of @text. */
 const char *dict_intern(struct dict *dict, struct str text);
+typedef int dict_order(const struct dict_entry *a, const struct dict_entry *b);
+void dict_sort(struct dict *dict, dict_order *compare);
 /* Empties the table. Each value goes first to @release, if there is one. */
 void dict_clear(struct dict *dict, void (*release)(void *));
 

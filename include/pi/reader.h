@@ -54,6 +54,8 @@ enum read_result reader_next(struct reader *reader);
 
 /* Reports the current line as bad, for a field that is not @expected, such as "a pid". */
 void input_complain(const struct input *input, size_t column, const char *expected);
+/* Reports that there is no such column, and what adds it. */
+void input_complain_of_missing(const struct input *input, struct str name);
 /* The index of the column with that name or, counting from 1, that number. -1 if there is none. */
 int input_find(const struct input *input, struct str name);
 /* A field_fn for the ids of the input's own columns. */

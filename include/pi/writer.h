@@ -24,6 +24,8 @@ struct writer;
  * holds goes at the first write and no sooner, so that a refused run leaves it alone.
  */
 struct writer *writer_new(int fd, bool replace, const struct row_options *options);
+/* One that appends to @text instead, fitted to a screen of @width. */
+struct writer *writer_to_text(struct buf *text, size_t width, const struct row_options *options);
 void writer_free(struct writer *writer);
 enum row_format writer_format(const struct writer *writer);
 
@@ -44,6 +46,8 @@ void writer_bytes(struct writer *writer, struct str bytes);
 void writer_flush(struct writer *writer);
 /* Sorts those too, so that the rows which follow are sorted apart from them. */
 void writer_release_sorted(struct writer *writer);
+/* The same, and -n counts afresh. */
+void writer_end_batch(struct writer *writer);
 /* Writes everything. */
 void writer_finish(struct writer *writer);
 
