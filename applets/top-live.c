@@ -17,10 +17,10 @@ struct live {
 	struct summary *recent, *filling; /* the last whole span, if any, and the next */
 	int64_t filling_since, redraw_due;
 	bool shows_recent, is_paused, has_blocks;
-	/* The picture stays as it is during a pause. */
+	/* The picture stays as it is during a pause, unless it no longer fits. */
 	struct buf table;
 	uint64_t rows;
-	size_t height;
+	size_t width, height;
 };
 
 static void start_spans(struct live *live)
@@ -71,6 +71,7 @@ static void render(struct live *live, struct summary *summary, struct screen_siz
 			vec_push(&columns, bar_column);
 	}
 	live->table.len = 0;
+	live->width = size.width;
 	live->rows = summary_rows(summary);
 	table.writer = writer_to_text(&live->table, size.width, &options);
 	writer_begin(table.writer, &columns, true);
@@ -88,7 +89,7 @@ static void draw(struct live *live, bool afresh)
 	struct buf picture = { 0 }, status = { 0 };
 	size_t height = 0;
 
-	if (afresh)
+	if (afresh || size.width != live->width)
 		render(live, live->shows_recent ? recent : *live->all, size);
 	buf_printf(&status, "%s%s: %ju rows   p %s  c %s  r reset  q quit",
 		   live->is_paused ? "paused, " : "", live->shows_recent ? "recent" : "cumulative",
