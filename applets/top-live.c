@@ -1,6 +1,7 @@
 #include <sys/param.h>
 
 #include <pi/clock.h>
+#include <pi/diag.h>
 #include <pi/screen.h>
 
 #include "top-live.h"
@@ -91,9 +92,9 @@ static void draw(struct live *live, bool afresh)
 
 	if (afresh || size.width != live->width)
 		render(live, live->shows_recent ? recent : *live->all, size);
-	buf_printf(&status, "%s%s: %ju rows   p %s  c %s  r reset  q quit",
+	buf_printf(&status, "%s%s: %ju row%s   p %s  c %s  r reset  q quit",
 		   live->is_paused ? "paused, " : "", live->shows_recent ? "recent" : "cumulative",
-		   (uintmax_t)live->rows, live->is_paused ? "resume" : "pause",
+		   (uintmax_t)live->rows, plural(live->rows), live->is_paused ? "resume" : "pause",
 		   live->shows_recent ? "cumulative" : "recent");
 	buf_printf(&picture, "\033[7m%-*.*s\033[m\n", (int)size.width, (int)size.width,
 		   buf_text(&status));

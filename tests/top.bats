@@ -88,3 +88,163 @@ samples() {
 	assert_rows 'a|1' 'comm|1' 'time|1'
 	assert_equal "$(samples | sort | pi-top)" "$(samples | pi-top)"
 }
+
+@test "--avg and --max pass over the unknown, and leave the weight alone" {
+	run -0 pi-top sym --max latency --avg latency,period < <(samples)
+	assert_rows 'sym|count|percent|avg_latency|avg_period|max_latency' '-|1|50.00|5.00|1000.00|5' \
+		'f|3|25.00|20.00|166.67|30' 'g|1|25.00|-|500.00|-'
+	run -0 pi-top -H comm --max nice --avg nice,cpu_time --max cpu_time < <(rows 'comm|nice|cpu_time' \
+		'a|-7|0.1' 'a|-|-' 'a|-2|0.000003')
+	assert_rows 'a|3|100.00|-4.50|0.050002|-2|0.100000'
+	run -2 pi-top sym --avg op < <(samples)
+	assert_output "pi-top: --avg op: that is no number"
+}
+
+@test "-w and -s take a mean, and -w its column's rows" {
+	run -0 pi-top -H -o sym --avg latency -s -avg_latency -w 'avg_latency>0' sym < <(samples)
+	assert_rows f -
+	run -0 pi-top -H -o sym,avg_latency --avg latency -w 'latency>10' sym < <(samples)
+	assert_rows 'f|30.00'
+	run -0 pi-top --json -n1 --avg latency --max latency < <(rows 'user|latency' 'a|1' 'a|2')
+	assert_output '{"user":"a","count":2,"percent":100.00,"avg_latency":1.50,"max_latency":2}'
+}
+
+@test "--min-percent keeps the shares of the rest" {
+	run -0 pi-top -H op pid --min-percent 15% < <(samples)
+	assert_rows 'load|2|2|55.00' 'store|1|1|25.00' 'store|2|1|15.00'
+	run -2 pi-top sym --min-percent 101 < <(samples)
+	assert_output --partial "expected a percentage from 0 to 100"
+}
+
+before_and_after() {
+	rows 'sym|period' 'same|20' 'shrank|50' 'gone|20' 'grew|10' >before
+	rows 'period|sym' '40|same' '70|shrank' '80|grew' '10|new' >after
+}
+
+@test "--diff gives both shares, the greatest change first" {
+	before_and_after
+	run -0 pi-top sym --diff before <after
+	assert_rows 'sym|count|percent|before_percent|change' 'grew|1|40.00|10.00|30.00' \
+		'gone|0|0.00|20.00|-20.00' 'shrank|1|35.00|50.00|-15.00' 'new|1|5.00|0.00|5.00' \
+		'same|1|20.00|20.00|0.00'
+	run -0 pi-top -H -o sym,period --sum period --diff <(cat before) --min-percent 20 -w 'change<=0' <after
+	assert_rows 'gone|-' 'shrank|70' 'same|40'
+}
+
+@test "--diff takes a saved table's shares as they stand, on either side" {
+	before_and_after
+	pi-top sym <before >before.top
+	pi-top sym <after >after.top
+	expected=$(pi-top sym --diff before <after)
+	assert_equal "$(pi-top sym --diff before.top <after)" "$expected"
+	assert_equal "$(pi-top sym --diff before.top <after.top)" "$expected"
+	assert_equal "$(pi-top sym --diff <(cat before.top before.top) <after)" "$expected"
+	run -0 pi-top -H -o sym,before_percent -w 'before_percent>0' --diff <(head -n2 before.top) <after
+	assert_rows 'shrank|50.00'
+	assert_equal "$(pi-top -w 'sym~^s' --diff before.top <after)" "$(pi-top -w 'sym~^s' --diff before <after)"
+}
+
+@test "--fail-above names what has grown, whatever is shown" {
+	before_and_after
+	run -0 pi-top sym --diff before --fail-above 30 <after
+	run -3 --separate-stderr pi-top -H -o sym -s change -n1 sym --diff before --fail-above 4.5 <after
+	assert_output gone
+	assert_equal "$stderr" "pi-top: 10.00% grew to 40.00%, by more than 4.5: grew
+pi-top: 0.00% grew to 5.00%, by more than 4.5: new"
+	run -2 pi-top sym --fail-above 5 <after
+}
+
+@test "a comparison with nothing fails, and a message names the file that it is about" {
+	before_and_after
+	for empty in /dev/null <(rows sym); do
+		run -3 pi-top sym --diff before --fail-above 5 <"$empty"
+		assert_output "pi-top: the input has nothing to compare"
+	done
+	run -3 pi-top sym --diff /dev/null <after
+	assert_output "pi-top: /dev/null: there is nothing to compare with"
+	run -3 pi-top sym --diff absent <after
+	assert_output "pi-top: cannot read absent: No such file or directory"
+	rows 'pid|loc' '1|-' >unnamed
+	run -2 pi-top sym --diff unnamed <after
+	assert_output "pi-top: unnamed: the input has no column 'sym'; pi-sym adds it"
+	rows 'f|many' >>before
+	run -3 pi-top sym --diff before <after
+	assert_line "pi-top: before: line 6: 'many' is not a number"
+	assert_line --partial $'grew\t1\t40.00\t10.00'
+}
+
+timed() {
+	rows 'time|pid|sym' '1700000039.999999|1|f' '1700000040.000000|1|g' '1700000050|1|g' '1700000099.5|2|f' \
+		'1700000220.25|2|h'
+}
+
+@test "-i gives a table for each window, from rows in any order" {
+	timed >input
+	run -0 pi-top -i 1m sym <input
+	assert_rows 'time|sym|count|percent' '1699999980.000000|f|1|100.00' '1700000040.000000|g|2|66.67' \
+		'1700000040.000000|f|1|33.33' '1700000220.000000|h|1|100.00'
+	sort -k3 input >sorted
+	assert_equal "$(pi-top -i 60 <sorted)" "$output"
+	assert_equal "$(pi-top sym <<<"$output")" "$(pi-top sym <input)"
+	run -0 pi-top -i 60 sym pid <input
+	assert_line -n 0 "$(rows 'pid|time|sym|count|percent')"
+}
+
+@test "-n and -s apply within each window, and people get a header for each" {
+	timed >input
+	run -0 pi-top -i 60 -H -o sym -n1 sym <input
+	assert_rows f g h
+	run -0 pi-top -i 60 -H -o sym -n1 -s count sym <input
+	assert_rows f f h
+	run -0 pi-top -i 60 --format table -o count,sym -n1 sym <input
+	assert_output $'count  sym\n    1  f\ncount  sym\n    2  g\ncount  sym\n    1  h'
+}
+
+@test "-i prints a stream's window while the stream is open, even if it is idle" {
+	mkfifo in
+	exec 8<>in
+	rows 'time|sym' '100.0|f' '100.1|f' >&8
+	observe out bash -c 'exec pi-top -i 0.5 sym <in 8>&-'
+	eventually grep -q ^100 out
+	rows '200.0|g' >&8
+	exec 8>&-
+	finish "$OBSERVER"
+	assert_equal "$status $(<out)" "0 $(rows 'time|sym|count|percent' '100.000000|f|2|100.00' '200.000000|g|1|100.00')"
+}
+
+@test "-i goes by the clock where a stream has no time, and refuses a file with none" {
+	first=$(date +%s)
+	run -0 pi-top -H -i 1 -o time sym < <(rows sym f)
+	assert_between "$first" "$output" "$(date +%s)"
+	samples >input
+	run -2 pi-top -i 1 sym <input
+	assert_output --partial "the input has no column 'time'; pi-prof,"
+	run -3 --separate-stderr pi-top -H -i 1 sym < <(rows 'time|sym' '12:00|f' '5|g')
+	assert_rows '5.000000|g|1|100.00'
+	assert_equal "$stderr" "pi-top: line 2: '12:00' is not a time in seconds"
+}
+
+@test "-i keeps every sample of a live profile" {
+	require_perf
+	pi-prof -q -- "$FIXTURES/stacks" split 150 2>/dev/null | pi-sym | tee named | pi-top -i 100ms sym >windows
+	assert_between 5 "$(pi-top -H time <windows | wc -l)" 1000
+	assert_equal "$(pi-top -o sym,count -s sym sym <windows)" "$(pi-top -o sym,count -s sym sym <named)"
+}
+
+@test "flags that do not go together are refused" {
+	for flags in '--tree --inclusive' '--callers f --callees f' '--inclusive --sum period' \
+		'--tree --diff x' '--sharing --diff x' '--within 1' '-i 1 time' '--avg latency,latency'; do
+		# shellcheck disable=SC2086 # several words
+		run -2 --separate-stderr pi-top $flags < <(rows 'time|stack|latency|period' '1|f|1|1')
+		assert_output ""
+	done
+}
+
+@test "the manual has the columns of every view" {
+	for flags in '-i 1' '--diff x' --inclusive --tree --sharing; do
+		# shellcheck disable=SC2086 # several words
+		for column in $(pi-top $flags -H -o help | cut -f1 | grep -vx machine); do
+			grep -qE "^\.It Cm (.* )?$column( |$)" "$STAGE/man/pi-top.1" || fail "$flags -o $column"
+		done
+	done
+}

@@ -176,7 +176,7 @@ struct str unescape(struct str field, struct buf *scratch)
 			buf_add_char(scratch, (char)(hex_digit(field.ptr[1]) * 16 +
 						     hex_digit(field.ptr[2])));
 			field = str_skip(field, 3);
-		} else {
+		} else if (!str_starts(field, "'")) { /* ClickHouse escapes quotes too */
 			buf_add_char(scratch, '\\');
 		}
 	}

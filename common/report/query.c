@@ -1,6 +1,7 @@
 #include <pi/diag.h>
 #include <pi/results.h>
 
+#include "document-internal.h"
 #include "view.h"
 
 static const char *const measure_flags[] = { "sum", "avg", "max" };
@@ -99,6 +100,7 @@ struct reader_options query_reader_options(struct query *query)
 	return (struct reader_options){
 		.names = query->header_names.at,
 		.patience = goes_by_number ? AWAIT_HEADER_BRIEFLY : AWAIT_HEADER,
+		.takes_folded = str_is(str_from(query->view->needs), "stack"),
 	};
 }
 
@@ -219,16 +221,7 @@ bool query_bind(struct query *query, const struct input *input)
 
 bool query_read_time(const struct query *query, const struct input *input, int64_t *time)
 {
-	decimal value;
-
-	/* Half the range leaves room to add a duration. */
-	if (!parse_decimal(str_trim(query_field(query, input, COL_TIME)), &value) || value < 0 ||
-	    value > INT64_MAX / 2) {
-		input_complain(input, query->at[COL_TIME], "a time in Unix seconds");
-		return false;
-	}
-	*time = (int64_t)value;
-	return true;
+	return read_time(input, query->at[COL_TIME], time);
 }
 
 void query_free(struct query *query)

@@ -25,7 +25,7 @@ void put_json_string(struct buf *out, struct str text);
 
 /*
  * The bytes that @field stands for: @field itself or, if it has escapes, the new contents of
- * @scratch. A backslash that starts no escape stands for itself.
+ * @scratch. A backslash that starts no escape stands for itself, except before a single quote.
  */
 struct str unescape(struct str field, struct buf *scratch);
 
