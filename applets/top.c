@@ -135,7 +135,7 @@ static bool read_before(void)
 	results.before = summary_new(&query);
 	diag_set_subject(before_path);
 	read_rows(reader_new(fd, &options), NULL, add_before);
-	if (!summary_weight(results.before))
+	if (!summary_weight(results.before) && !diag_counts().errors)
 		diag_error("there is nothing to compare with");
 	diag_set_subject(NULL);
 	close(fd);
@@ -201,6 +201,11 @@ static void add_row(const struct input *input)
 
 static void explain_emptiness(void)
 {
+	struct writer *writer = top.cli->writer;
+
+	if (writer_matches(writer) || writer_is_done(writer) || results.min_percent ||
+	    top.cli->rows->where.len)
+		return;
 	if (query.function) {
 		diag_note("no stack has the function '%s'; --inclusive lists them", query.function);
 		cli_note_no_match();
@@ -223,8 +228,7 @@ static void summarize_input(void)
 		write_table(0, top.summary);
 	if (!top.rows && query.tests.len)
 		cli_note_no_match();
-	if (!writer_matches(top.cli->writer) && !results.min_percent && !top.cli->rows->where.len)
-		explain_emptiness();
+	explain_emptiness();
 	summary_free(top.summary);
 }
 

@@ -102,6 +102,12 @@ observe_fixture() {
 	assert_output 4
 }
 
+@test "a hundred thousand threads that come and go" {
+	awk 'BEGIN { print "pid\ttid\ttime\top\taddr"; for (i = 1; i <= 100000; i++) printf "1\t%d\t%.2f\tstore\t0x40\n", i, i / 100 }' >input
+	run -0 pi-top -H --sharing -o sharing,threads,count <input
+	assert_rows 'true|100000|100000'
+}
+
 @test "the counts agree with a comparison of all pairs" {
 	# A word is only ever loaded or only ever stored, so that no load stands for a store.
 	awk -v OFS='\t' 'BEGIN {
@@ -129,6 +135,8 @@ observe_fixture() {
 	run -3 --separate-stderr sharing '1|1|1|store|0x40|8' '1|2|1|store|here|8' '1|2|1|store|48|8' -- -o count,percent
 	assert_rows '2|100.00'
 	assert_equal "$stderr" "pi-top: line 3: 'here' is not an address"
+	run -3 sharing '1|1|1|write|0x40|8'
+	assert_output "pi-top: line 2: 'write' is not load, store or prefetch"
 	run -2 pi-top --sharing < <(rows 'pid|tid|time|loc' '1|1|1|-')
 	assert_output "pi-top: the input has no column 'addr'; pi-ibs and pi-read --mem add it"
 }

@@ -26,16 +26,17 @@ struct moment {
 	struct tally tally;
 };
 
-/* One thread's way of touching a line. Its names are interned. */
+/* One thread's way of touching a line. It has no padding and its names are interned: it is a key.
+ */
 struct access {
 	uint64_t tid;
 	uint64_t bytes;		 /* a bit for each */
 	const char *field, *sym; /* or NULL */
-	bool writes;		 /* no part of its identity */
 };
 
 struct habit {
 	struct access access;
+	bool writes;
 	VEC(struct moment) moments; /* its recent samples, of which there is at least one */
 	size_t judged[OVERLAPS];    /* how many of those can count no further */
 };
@@ -46,15 +47,16 @@ struct recent_line {
 
 struct contender {
 	struct access access;
+	bool writes;
 	decimal weight;
 };
 
 struct contended_line {
 	struct tally tallies[OVERLAPS];
-	VEC(struct contender) contenders;
+	struct dict contenders; /* by access */
 };
 
-/* Lines go by the pid, the address and the query's key fields, with a tab after each. */
+/* Lines go by the query's key fields, the pid and the address, with a tab after each. */
 struct contention {
 	/* A line that has not moved from the older to the newer in time is forgotten. */
 	struct dict newer, older;
@@ -74,7 +76,7 @@ static void release_recent_line(void *value)
 
 static void release_contended_line(void *value)
 {
-	vec_free(&((struct contended_line *)value)->contenders);
+	dict_clear(&((struct contended_line *)value)->contenders, NULL);
 }
 
 static void release(void *state)
@@ -125,9 +127,9 @@ static struct recent_line *recent_line(struct contention *contention)
 	return line;
 }
 
-static bool is_same_access(const struct access *a, const struct access *b)
+static struct str key_of(const struct access *access)
 {
-	return a->tid == b->tid && a->bytes == b->bytes && a->field == b->field && a->sym == b->sym;
+	return (struct str){ (const char *)access, sizeof(*access) };
 }
 
 static int64_t last_time(const struct habit *habit)
@@ -162,7 +164,7 @@ static struct habit *record(struct recent_line *line, const struct access *acces
 			vec_free(&habit->moments);
 			continue;
 		}
-		if (is_same_access(&habit->access, access))
+		if (str_equal(key_of(&habit->access), key_of(access)))
 			own = &kept[count];
 		kept[count++] = *habit;
 	}
@@ -171,31 +173,20 @@ static struct habit *record(struct recent_line *line, const struct access *acces
 		vec_push(&line->habits, (struct habit){ .access = *access });
 		own = &line->habits.at[count];
 	}
-	own->access.writes |= access->writes;
 	forget_moments(own, moment.time, query);
 	vec_push(&own->moments, moment);
 	return own;
 }
 
-static struct contender *find_contender(const struct contended_line *line,
-					const struct access *access)
+static void note_contender(struct contended_line *line, const struct habit *habit, decimal weight)
 {
-	vec_foreach(contender, &line->contenders)
-		if (is_same_access(&contender->access, access))
-			return contender;
-	return NULL;
-}
+	struct dict_entry *entry =
+		dict_enter(&line->contenders, key_of(&habit->access), sizeof(struct contender));
+	struct contender *contender = (struct contender *)entry->value;
 
-static void note_contender(struct contended_line *line, const struct access *access, decimal weight)
-{
-	struct contender *contender = find_contender(line, access);
-
-	if (contender) {
-		contender->weight += weight;
-		contender->access.writes |= access->writes;
-	} else {
-		vec_push(&line->contenders, (struct contender){ *access, weight });
-	}
+	contender->access = habit->access;
+	contender->writes |= habit->writes;
+	contender->weight += weight;
 }
 
 /* Counts the samples of @habit that were near a conflicting access at @time. */
@@ -210,24 +201,23 @@ static void judge(struct contended_line *line, struct habit *habit, enum overlap
 			tally_add(&tally, habit->moments.at[*judged].tally);
 	tally_add(&line->tallies[overlap], tally);
 	if (overlap == SAME_LINE && tally.count)
-		note_contender(line, &habit->access, tally.weight);
+		note_contender(line, habit, tally.weight);
 }
 
-static void touch(struct contention *contention, const struct access *access, struct moment moment,
-		  const struct query *query)
+static void touch(struct contention *contention, const struct access *access, bool is_store,
+		  struct moment moment, const struct query *query)
 {
 	struct recent_line *recent = recent_line(contention);
 	struct habit *own = record(recent, access, moment, query);
 	struct str key = buf_str(&contention->key);
 	struct contended_line *line = dict_get(&contention->contended, key);
-	const struct contender *known = line ? find_contender(line, access) : NULL;
+	const struct contender *known = line ? dict_get(&line->contenders, key_of(access)) : NULL;
 
-	own->access.writes |= known && known->access.writes;
+	own->writes |= is_store || (known && known->writes);
 	vec_foreach(other, &recent->habits) {
 		enum overlap most = other->access.bytes & access->bytes ? SAME_BYTES : SAME_LINE;
 
-		if (other->access.tid == access->tid ||
-		    !(other->access.writes || own->access.writes))
+		if (other->access.tid == access->tid || !(other->writes || own->writes))
 			continue;
 		if (!line)
 			line = (void *)dict_enter(&contention->contended, key, sizeof(*line))
@@ -262,7 +252,8 @@ static const char *read_name(struct contention *contention, const struct query *
 static bool add(void *state, struct query *query, const struct input *input, struct tally *row)
 {
 	struct str op = str_trim(query_field(query, input, COL_OP));
-	struct access access = { .writes = str_is_nocase(op, "store") };
+	bool is_store = str_is_nocase(op, "store"), is_load = str_is_nocase(op, "load");
+	struct access access = { 0 };
 	struct contention *contention = state;
 	struct moment moment = { .tally = *row };
 	uint64_t pid = 0, addr = 0, width = 1;
@@ -273,7 +264,11 @@ static bool add(void *state, struct query *query, const struct input *input, str
 	    !read_number(query, input, COL_WIDTH, &width) ||
 	    !query_read_time(query, input, &moment.time))
 		return false;
-	if (!pid || !access.tid || !addr || !(access.writes || str_is_nocase(op, "load")))
+	if (!is_store && !is_load && !str_is_nocase(op, "prefetch") && !field_is_unknown(op)) {
+		input_complain(input, query->at[COL_OP], "load, store or prefetch");
+		return false;
+	}
+	if (!pid || !access.tid || !addr || !(is_store || is_load))
 		return true;
 	access.bytes = UINT64_MAX >> (LINE_BYTES - MIN(MAX(width, 1), LINE_BYTES))
 					     << addr % LINE_BYTES;
@@ -286,64 +281,62 @@ static bool add(void *state, struct query *query, const struct input *input, str
 	put_hex(&contention->key, addr - addr % LINE_BYTES);
 	buf_add_char(&contention->key, '\t');
 	advance(contention, query, input, moment.time);
-	touch(contention, &access, moment, query);
+	touch(contention, &access, is_store, moment, query);
 	return true;
 }
 
-static unsigned int offset_of(const struct access *access)
+/* The lists of a line's row: each a dict of texts, whose values give their order. */
+struct lists {
+	struct dict tids, fields, syms, offsets;
+	struct buf text;
+};
+
+/* Takes lists->text as an item, and returns its place. */
+static decimal *enter_item(struct lists *lists, struct dict *list)
 {
-	return __builtin_ctzll(access->bytes);
+	struct dict_entry *entry = dict_enter(list, buf_str(&lists->text), sizeof(decimal));
+
+	lists->text.len = 0;
+	return (decimal *)entry->value;
 }
 
-/* Each appends what one of the lists of a line says of an access, and returns its place there. */
-typedef decimal item_fn(struct buf *out, const struct contender *contender,
-			const struct contended_line *line);
-
-static decimal put_tid(struct buf *out, const struct contender *contender,
-		       const struct contended_line *line)
+/* The elements of an array have one name, so there the offsets tell them apart. */
+static void enter_field(struct lists *lists, struct str name, uint64_t offsets)
 {
-	(void)line;
-	put_uint(out, contender->access.tid);
-	return contender->access.tid;
-}
+	bool needs_offset = !name.len || offsets & (offsets - 1);
 
-static decimal put_offset(struct buf *out, const struct contender *contender,
-			  const struct contended_line *line)
-{
-	(void)line;
-	buf_add_char(out, '+');
-	put_uint(out, offset_of(&contender->access));
-	return offset_of(&contender->access);
-}
-
-/* The elements of an array have one name, so there the offset tells them apart. */
-static decimal put_member(struct buf *out, const struct contender *contender,
-			  const struct contended_line *line)
-{
-	const struct access *access = &contender->access;
-	bool needs_offset = !access->field;
-
-	vec_foreach(other, &line->contenders)
-		needs_offset |= other->access.field == access->field &&
-				offset_of(&other->access) != offset_of(access);
-	buf_add_text(out, access->field);
-	if (needs_offset) {
-		buf_fill(out, '@', access->field != NULL);
-		put_offset(out, contender, line);
+	for (; offsets; offsets &= offsets - 1) {
+		buf_add(&lists->text, name);
+		if (needs_offset)
+			buf_printf(&lists->text, "%s+%d", name.len ? "@" : "",
+				   __builtin_ctzll(offsets));
+		*enter_item(lists, &lists->fields) = __builtin_ctzll(offsets);
 	}
-	return offset_of(access);
 }
 
-static decimal put_function(struct buf *out, const struct contender *contender,
-			    const struct contended_line *line)
+static void fill_lists(struct lists *lists, const struct contended_line *line)
 {
-	decimal weight = 0;
+	struct dict offsets_by_field = { 0 };
 
-	vec_foreach(other, &line->contenders)
-		if (other->access.sym == contender->access.sym)
-			weight += other->weight;
-	buf_add_text(out, contender->access.sym);
-	return -weight;
+	vec_foreach(entry, &line->contenders.entries) {
+		const struct contender *contender = (struct contender *)(*entry)->value;
+		const struct access *access = &contender->access;
+		int offset = __builtin_ctzll(access->bytes);
+
+		put_uint(&lists->text, access->tid);
+		*enter_item(lists, &lists->tids) = access->tid;
+		buf_printf(&lists->text, "+%d", offset);
+		*enter_item(lists, &lists->offsets) = offset;
+		buf_add_text(&lists->text, access->sym);
+		if (access->sym)
+			*enter_item(lists, &lists->syms) -= contender->weight;
+		*(uint64_t *)dict_enter(&offsets_by_field, str_from(access->field),
+					sizeof(uint64_t))
+			 ->value |= 1ULL << offset;
+	}
+	vec_foreach(entry, &offsets_by_field.entries)
+		enter_field(lists, (*entry)->key, *(uint64_t *)(*entry)->value);
+	dict_clear(&offsets_by_field, NULL);
 }
 
 static int compare_items(const struct dict_entry *a, const struct dict_entry *b)
@@ -353,31 +346,16 @@ static int compare_items(const struct dict_entry *a, const struct dict_entry *b)
 	return order ? order : str_compare(a->key, b->key);
 }
 
-/* Appends a field of the distinct items, with commas between, and returns their number. */
-static size_t put_list(struct buf *out, const struct contended_line *line, item_fn *put_item)
+/* Appends the items as a field, with commas between them, and empties the list. */
+static void put_list(struct buf *out, struct dict *list)
 {
-	struct dict items = { 0 };
-	struct buf text = { 0 };
-	size_t count;
-
-	vec_foreach(contender, &line->contenders) {
-		decimal place = put_item(&text, contender, line);
-
-		if (text.len)
-			*(decimal *)dict_enter(&items, buf_str(&text), sizeof(place))->value =
-				place;
-		text.len = 0;
-	}
-	dict_sort(&items, compare_items);
-	count = items.entries.len;
-	for (size_t i = 0; i < count; i++) {
+	dict_sort(list, compare_items);
+	for (size_t i = 0; i < list->entries.len; i++) {
 		buf_fill(out, ',', i > 0);
-		buf_add(out, items.entries.at[i]->key);
+		buf_add(out, list->entries.at[i]->key);
 	}
 	buf_add_char(out, '\t');
-	dict_clear(&items, NULL);
-	buf_free(&text);
-	return count;
+	dict_clear(list, NULL);
 }
 
 /* One passing reader of a counter does not make its false sharing true, so weight decides. */
@@ -391,7 +369,8 @@ static bool is_true_sharing(const struct contended_line *line)
 static void list(void *state, const struct query *query, struct listing *listing)
 {
 	struct contention *contention = state;
-	struct buf *key = &contention->key, tids = { 0 };
+	struct buf *key = &contention->key;
+	struct lists lists = { 0 };
 	struct dict ranking = { 0 };
 
 	(void)query;
@@ -399,19 +378,20 @@ static void list(void *state, const struct query *query, struct listing *listing
 		const struct contended_line *line = (struct contended_line *)(*entry)->value;
 		struct result *result;
 
-		key->len = tids.len = 0;
+		fill_lists(&lists, line);
+		key->len = 0;
 		buf_add(key, (*entry)->key);
 		buf_printf(key, "%s\t%zu\t", is_true_sharing(line) ? "true" : "false",
-			   put_list(&tids, line, put_tid));
-		put_list(key, line, put_member);
-		put_list(key, line, put_function);
-		buf_add(key, buf_str(&tids));
-		put_list(key, line, put_offset);
+			   lists.tids.entries.len);
+		put_list(key, &lists.fields);
+		put_list(key, &lists.syms);
+		put_list(key, &lists.tids);
+		put_list(key, &lists.offsets);
 		result = ranking_enter(&ranking, buf_str(key));
 		result->tally = line->tallies[SAME_LINE];
 		result->part = line->tallies[SAME_BYTES];
 	}
-	buf_free(&tids);
+	buf_free(&lists.text);
 	ranking_drain(&ranking, listing, heaviest_first);
 }
 
