@@ -144,7 +144,7 @@ static struct event *find_event(const struct capture *capture, struct str bytes)
 	struct event *event = NULL;
 	uint64_t id;
 
-	if (!record_identifier(bytes, &id))
+	if (!record_event_id(PERF_SAMPLE_IDENTIFIER, bytes, &id))
 		return NULL;
 	for (int role = 0; role < SET_ROLES && !event; role++)
 		if (capture->sets[role])

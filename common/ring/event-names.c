@@ -51,6 +51,15 @@ const char *event_kind_name(enum event_kind kind)
 	return names[kind];
 }
 
+const char *event_generic_name(const struct perf_event_attr *attr)
+{
+	/* On a hybrid CPU the upper half names the PMU. */
+	for (size_t i = 0; i < ARRAY_SIZE(generics); i++)
+		if (generics[i].type == attr->type && generics[i].config == (uint32_t)attr->config)
+			return generics[i].name;
+	return NULL;
+}
+
 static int is_plain_name(const struct dirent *entry)
 {
 	return !strchr(entry->d_name, '.'); /* not ".", nor "EVENT.scale" */

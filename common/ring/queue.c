@@ -5,11 +5,17 @@ struct queued *queued_new(const struct perf_event_attr *attr, struct str bytes)
 {
 	struct queued *item = mem_resize(NULL, sizeof(*item) + bytes.len, 1);
 
+	item->next = NULL;
 	bytes.ptr = memcpy(item->bytes, bytes.ptr, bytes.len);
 	if (record_decode(attr, bytes, &item->record))
 		return item;
 	free(item);
 	return NULL;
+}
+
+struct str queued_bytes(const struct queued *item)
+{
+	return (struct str){ item->bytes, record_header(item->bytes).size };
 }
 
 static bool is_earlier(const struct queued *a, const struct queued *b)
@@ -30,6 +36,17 @@ void queue_add(struct queue *queue, struct queued *item)
 	queue->at[at] = item;
 }
 
+void queue_add_to_run(struct queue *queue, struct queued *item)
+{
+	if (queue->run_end && queue->run_end->record.time <= item->record.time) {
+		item->arrival = queue->arrivals++;
+		queue->run_end->next = item;
+	} else {
+		queue_add(queue, item);
+	}
+	queue->run_end = item;
+}
+
 struct queued *queue_take(struct queue *queue, uint64_t horizon)
 {
 	struct queued *first, *last;
@@ -38,7 +55,9 @@ struct queued *queue_take(struct queue *queue, uint64_t horizon)
 	if (!queue->len || queue->at[0]->record.time > horizon)
 		return NULL;
 	first = queue->at[0];
-	last = queue->at[--queue->len];
+	last = first->next ? first->next : queue->at[--queue->len];
+	if (first == queue->run_end)
+		queue->run_end = NULL;
 	for (size_t child = 1; child < queue->len; at = child, child = 2 * at + 1) {
 		if (child + 1 < queue->len && is_earlier(queue->at[child + 1], queue->at[child]))
 			child++;
@@ -52,7 +71,7 @@ struct queued *queue_take(struct queue *queue, uint64_t horizon)
 
 void queue_free(struct queue *queue)
 {
-	vec_foreach(item, queue)
-		free(*item);
+	for (struct queued *item; (item = queue_take(queue, UINT64_MAX));)
+		free(item);
 	vec_free(queue);
 }

@@ -1,44 +1,9 @@
+#include <sys/param.h>
 #include <sys/sysmacros.h>
 
 #include <pi/record.h>
 
-/* Once it has run past its end it yields zeroes, so that one check at the end is enough. */
-struct cursor {
-	struct str rest;
-	bool overran;
-};
-
-static struct str take_array(struct cursor *cursor, uint64_t count, size_t size)
-{
-	struct str bytes = { cursor->rest.ptr, 0 };
-
-	if (__builtin_mul_overflow(count, size, &bytes.len) || bytes.len > cursor->rest.len) {
-		cursor->overran = true;
-		bytes.len = cursor->rest.len = 0;
-	}
-	cursor->rest = str_skip(cursor->rest, bytes.len);
-	return bytes;
-}
-
-static inline uint64_t take_number(struct cursor *cursor, size_t size)
-{
-	struct str bytes = take_array(cursor, 1, size);
-	uint64_t value = 0;
-
-	if (bytes.len)
-		memcpy(&value, bytes.ptr, size);
-	return value;
-}
-
-static uint32_t take32(struct cursor *cursor)
-{
-	return (uint32_t)take_number(cursor, sizeof(uint32_t));
-}
-
-static uint64_t take64(struct cursor *cursor)
-{
-	return take_number(cursor, sizeof(uint64_t));
-}
+#include "cursor.h"
 
 static uint64_t take64_if(struct cursor *cursor, uint64_t is_present)
 {
@@ -67,13 +32,16 @@ static void skip_read_values(struct cursor *cursor, uint64_t format)
 	take_array(cursor, members, words_each * sizeof(uint64_t));
 }
 
-static void skip_branches(struct cursor *cursor, uint64_t branch_type)
+static struct str take_branches(struct cursor *cursor, uint64_t branch_type)
 {
 	enum { WITH_COUNTERS = 1 << 19 };
 	uint64_t count = take64(cursor);
+	struct str branches;
 
 	take64_if(cursor, branch_type & PERF_SAMPLE_BRANCH_HW_INDEX);
-	take_array(cursor, count, (branch_type & WITH_COUNTERS ? 4 : 3) * sizeof(uint64_t));
+	branches = take_array(cursor, count, sizeof(struct perf_branch_entry));
+	take_array(cursor, branch_type & WITH_COUNTERS ? count : 0, sizeof(uint64_t));
+	return branches;
 }
 
 static struct str take_registers(struct cursor *cursor, uint64_t mask, uint64_t *abi)
@@ -120,7 +88,7 @@ static void take_sample(struct cursor *cursor, struct record *record)
 	if (has & PERF_SAMPLE_RAW)
 		sample->raw = take_array(cursor, take32(cursor), 1);
 	if (has & PERF_SAMPLE_BRANCH_STACK)
-		skip_branches(cursor, attr->branch_sample_type);
+		sample->branches = take_branches(cursor, attr->branch_sample_type);
 	if (has & PERF_SAMPLE_REGS_USER)
 		sample->regs = take_registers(cursor, attr->sample_regs_user, &sample->regs_abi);
 	if (has & PERF_SAMPLE_STACK_USER)
@@ -161,20 +129,20 @@ static void take_file_identity(struct cursor *cursor, struct record *record)
 {
 	enum { BUILD_ID_ROOM = 20 };
 	struct record_mmap *mmap = &record->mmap;
-	uint32_t major, minor;
+	uint32_t len_or_major = take32(cursor);
 
-	/* The kernel leaks this flag from an event that asked for it to those that did not. */
-	if ((record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) && record->attr->build_id) {
-		size_t len = take32(cursor) & 0xff;
-
+	/*
+	 * The kernel leaks this flag from an event that asked for it to those that did not. perf
+	 * sets it unasked too, and rightly; no disk has the usual length as its major number.
+	 */
+	if ((record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) &&
+	    (record->attr->build_id || record_is_made_up(record) ||
+	     len_or_major == BUILD_ID_ROOM)) {
 		mmap->build_id = take_array(cursor, BUILD_ID_ROOM, 1);
-		if (len < mmap->build_id.len)
-			mmap->build_id.len = len;
+		mmap->build_id.len = MIN(mmap->build_id.len, len_or_major & 0xff);
 		return;
 	}
-	major = take32(cursor);
-	minor = take32(cursor);
-	mmap->device = makedev(major, minor);
+	mmap->device = makedev(len_or_major, take32(cursor));
 	mmap->inode = take64(cursor);
 	mmap->generation = take64(cursor);
 }
@@ -241,20 +209,33 @@ bool record_decode(const struct perf_event_attr *attr, struct str bytes, struct 
 	case PERF_RECORD_LOST_SAMPLES:
 		record->lost = take64(&cursor);
 		break;
+	case RECORD_DEFERRED_CHAIN:
+		record->deferred.cookie = take64(&cursor);
+		record->deferred.frames = take_array(&cursor, take64(&cursor), sizeof(uint64_t));
+		break;
 	}
 	return !cursor.overran;
 }
 
-bool record_identifier(struct str bytes, uint64_t *id)
+bool record_event_id(uint64_t sample_type, struct str bytes, uint64_t *id)
 {
-	struct perf_event_header header;
+	const uint64_t ahead_in_sample =
+		PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
+	const uint64_t behind_in_trailer = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
+	struct cursor cursor = { .rest = bytes };
+	bool is_sample = (uint32_t)take64(&cursor) == PERF_RECORD_SAMPLE;
+	size_t distance = 0;
 
-	if (bytes.len < sizeof(header) + sizeof(*id))
+	if (!(sample_type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)))
 		return false;
-	memcpy(&header, bytes.ptr, sizeof(header));
+	if (!(sample_type & PERF_SAMPLE_IDENTIFIER))
+		distance = sizeof(*id) *
+			   __builtin_popcountll(sample_type &
+						(is_sample ? ahead_in_sample : behind_in_trailer));
+	if (cursor.rest.len < distance + sizeof(*id))
+		return false;
 	memcpy(id,
-	       header.type == PERF_RECORD_SAMPLE ? bytes.ptr + sizeof(header)
-						 : str_end(bytes) - sizeof(*id),
+	       is_sample ? cursor.rest.ptr + distance : str_end(bytes) - distance - sizeof(*id),
 	       sizeof(*id));
 	return true;
 }

@@ -20,6 +20,8 @@ struct named_event {
 const char *event_parse(struct str name, struct named_event *event);
 /* Calls @visit with the name of each event that this machine might have. */
 void event_each_name(void (*visit)(const char *name, void *context), void *context);
+/* The name that the event has on every machine, or NULL. */
+const char *event_generic_name(const struct perf_event_attr *attr);
 const char *event_kind_name(enum event_kind kind);
 
 /*

@@ -6,10 +6,14 @@
 
 #include <pi/location.h>
 
+/* Newer than some kernel headers. In a call chain, the marker is followed by a cookie. */
+enum { RECORD_DEFERRED_CHAIN = 22 };
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
 /* A field that the event did not ask for is 0. */
 struct record_sample {
 	uint64_t ip, addr, period, weight, data_source, phys;
-	struct str callchain, raw, stack;
+	struct str callchain, raw, branches, stack;
 	uint64_t regs_abi;
 	struct str regs; /* one for each bit of the event's sample_regs_user */
 };
@@ -41,15 +45,39 @@ struct record {
 			pid_t pid, tid;
 		} parent;
 		uint64_t lost;
+		struct {
+			uint64_t cookie;
+			struct str frames;
+		} deferred;
 	};
 };
 
-/* The id of the event that wrote @bytes, for events with PERF_SAMPLE_IDENTIFIER. */
-bool record_identifier(struct str bytes, uint64_t *id);
+/* The id of the event that wrote @bytes, if @sample_type has one. */
+bool record_event_id(uint64_t sample_type, struct str bytes, uint64_t *id);
 /* Returns false if @bytes is too short for what @attr promises. */
 bool record_decode(const struct perf_event_attr *attr, struct str bytes, struct record *record);
 /* @reg is a PERF_REG_ number. */
 bool record_user_register(const struct record *record, unsigned int reg, uint64_t *value);
+
+static inline struct perf_event_header record_header(const char *bytes)
+{
+	struct perf_event_header header;
+
+	memcpy(&header, bytes, sizeof(header));
+	return header;
+}
+
+static inline unsigned int record_mode(const struct record *record)
+{
+	return record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+}
+
+/* Whether perf wrote it, to describe what was there before the recording. */
+static inline bool record_is_made_up(const struct record *record)
+{
+	return !record->time && record->attr->sample_id_all &&
+	       (record->attr->sample_type & PERF_SAMPLE_TIME);
+}
 
 static inline bool record_is_exec(const struct record *record)
 {

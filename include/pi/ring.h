@@ -18,10 +18,18 @@ struct ring_pass {
 struct ring_pass ring_drain(const struct ring *ring, struct buf *scratch,
 			    void (*take)(struct str bytes, void *context), void *context);
 
+/* Where in a recording on disk a record came from. */
+struct record_origin {
+	const char *file;
+	uint64_t offset; /* for one that was compressed, that of the chunk in which it ended */
+};
+
 /* A record with its own copy of its bytes. */
 struct queued {
 	struct record record;
 	uint64_t arrival;
+	struct queued *next;
+	struct record_origin origin;
 	char bytes[];
 };
 
@@ -30,11 +38,18 @@ struct queue {
 	struct queued **at;
 	size_t len, cap;
 	uint64_t arrivals;
+	struct queued *run_end;
 };
 
 /* NULL if @bytes cannot be decoded. The caller frees the result, or adds it to a queue. */
 struct queued *queued_new(const struct perf_event_attr *attr, struct str bytes);
+struct str queued_bytes(const struct queued *item);
 void queue_add(struct queue *queue, struct queued *item);
+/*
+ * The same, and faster where items come in sorted runs. But only the first of each run is then
+ * among the items that may be read.
+ */
+void queue_add_to_run(struct queue *queue, struct queued *item);
 /* Takes the earliest, if it is no later than @horizon. Equal times keep their order. */
 struct queued *queue_take(struct queue *queue, uint64_t horizon);
 void queue_free(struct queue *queue);

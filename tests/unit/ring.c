@@ -148,7 +148,7 @@ TEST(a_lost_record_has_its_count_and_time)
 
 	assert_true(record_decode(&attr, WORDS(words), &record));
 	assert_true(record.lost == 1234 && record.time == 777);
-	assert_true(record_identifier(WORDS(words), &id) && id == 5);
+	assert_true(record_event_id(attr.sample_type, WORDS(words), &id) && id == 5);
 }
 
 TEST(the_queue_sorts_stably_up_to_its_horizon)
