@@ -1,8 +1,7 @@
 /* pi-ibs: a row for each sampled memory access. */
 #include <pi/cli.h>
-#include <pi/escape.h>
 #include <pi/observe.h>
-#include <pi/sampler.h>
+#include <pi/rows.h>
 
 static struct choice source = { source_names, SOURCE_AUTO };
 static struct sampler_options options;
@@ -26,110 +25,9 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static void columns(struct columns *offered)
-{
-	columns_add(offered,
-		    "pid tid time comm source op addr region data loc level latency period",
-		    "ip cpu width page cacheline tlb snoop locked phys");
-}
-
-static void put_address_field(struct buf *out, int column, const struct sample *sample)
-{
-	uint64_t address = column == COL_IP || column == COL_LOC ? sample->access.ip
-			   : column == COL_PHYS			 ? sample->access.phys
-								 : sample->access.addr;
-	struct place place;
-
-	if (!address)
-		return;
-	if (column == COL_LOC || column == COL_DATA || column == COL_REGION)
-		tracker_locate(sample->tracker, sample->process, address, &place);
-	switch (column) {
-	case COL_LOC:
-		put_code_location(out, sample->process, &place, address);
-		break;
-	case COL_DATA:
-		put_place_location(out, &place);
-		break;
-	case COL_REGION:
-		put_place_region(out, &place);
-		break;
-	case COL_PAGE:
-		put_hex(out, PAGE_DOWN(address));
-		break;
-	case COL_CACHELINE:
-		put_hex(out, address & ~(CACHE_LINE_BYTES - 1));
-		break;
-	default:
-		put_hex(out, address);
-	}
-}
-
-static void put_if_known(struct buf *out, uint64_t count)
-{
-	if (count)
-		put_uint(out, count);
-}
-
-static bool field(struct buf *out, int column, void *row)
-{
-	const struct sample *sample = row;
-	const struct record *record = sample->record;
-	const struct access *access = &sample->access;
-
-	switch (column) {
-	case COL_PID:
-		put_int(out, record->pid);
-		break;
-	case COL_TID:
-		put_int(out, record->tid);
-		break;
-	case COL_CPU:
-		put_uint(out, record->cpu);
-		break;
-	case COL_TIME:
-		put_seconds(out, sample->time);
-		break;
-	case COL_COMM:
-		put_name(out, tracker_comm(sample->tracker, sample->process, record->tid));
-		break;
-	case COL_SOURCE:
-		buf_add_text(out, source_names[sample->source]);
-		break;
-	case COL_PERIOD:
-		put_if_known(out, record->sample.period);
-		break;
-	case COL_OP:
-		buf_add_text(out, access_op_name(access->op));
-		break;
-	case COL_WIDTH:
-		put_if_known(out, access->width);
-		break;
-	case COL_LATENCY:
-		put_if_known(out, access->latency);
-		break;
-	case COL_LEVEL:
-		buf_add_text(out, access->level);
-		break;
-	case COL_TLB:
-		buf_add_text(out, access->tlb);
-		break;
-	case COL_SNOOP:
-		buf_add_text(out, access->snoop);
-		break;
-	case COL_LOCKED:
-		if (access->lock != LOCK_UNKNOWN)
-			put_uint(out, access->lock == LOCK_HELD);
-		break;
-	default:
-		put_address_field(out, column, sample);
-	}
-	return true;
-}
-
 static void emit(struct sample *sample, void *writer)
 {
-	writer_row(writer, field, sample);
+	writer_row(writer, access_field, sample);
 }
 
 static void settle_options(struct writer *writer)
@@ -178,6 +76,6 @@ const struct applet ibs_applet = {
 	.flags = flags,
 	.input = INPUT_TARGETS,
 	.observes = true,
-	.columns = columns,
+	.columns = access_columns,
 	.run = run,
 };

@@ -220,7 +220,7 @@ static void run(struct cli *cli)
 		cli_usage_error("--total goes with neither --pages nor --at");
 	for (int kind = 0; kind < USAGE_KINDS; kind++)
 		row.maps.wants_details |= writer_needs(cli->writer, usage_columns[kind]);
-	row.space.objects = objects_new();
+	row.space.objects = objects_new(NULL);
 	cli_each_target("mappings", wants_total ? visit_total : visit, &row);
 	if (addresses.len && !row.has_found)
 		cli_note_no_match();

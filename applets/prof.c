@@ -1,9 +1,8 @@
 /* pi-prof: a row for each sample, with its stack. */
 #include <pi/cli.h>
-#include <pi/escape.h>
 #include <pi/observe.h>
 #include <pi/operand.h>
-#include <pi/profiler.h>
+#include <pi/rows.h>
 
 /* A record's size is 16 bits. */
 enum { STACK_SIZE_MAX = 64 << 10, STACK_SIZE_IN_RECORD = 65528 };
@@ -45,54 +44,9 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static void columns(struct columns *offered)
-{
-	columns_add(offered, "pid tid time comm event period loc stack", "ip cpu");
-}
-
-static bool field(struct buf *out, int column, void *row)
-{
-	const struct profile_sample *sample = row;
-
-	switch (column) {
-	case COL_PID:
-		put_int(out, sample->subject.process->pid);
-		break;
-	case COL_TID:
-		put_int(out, sample->tid);
-		break;
-	case COL_CPU:
-		put_uint(out, sample->cpu);
-		break;
-	case COL_TIME:
-		put_seconds(out, sample->time);
-		break;
-	case COL_COMM:
-		put_name(out, sample->comm);
-		break;
-	case COL_EVENT:
-		put_name(out, sample->event);
-		break;
-	case COL_PERIOD:
-		put_uint(out, sample->period);
-		break;
-	case COL_IP:
-		if (sample->frames->len)
-			put_hex(out, sample->frames->at[0]);
-		break;
-	case COL_LOC:
-		put_top_frame(out, sample->frames, &sample->subject);
-		break;
-	case COL_STACK:
-		put_stack(out, sample->frames, &sample->subject);
-		break;
-	}
-	return true;
-}
-
 static void emit(const struct profile_sample *sample, void *writer)
 {
-	writer_row(writer, field, (void *)sample);
+	writer_row(writer, profile_field, (void *)sample);
 }
 
 static void settle_options(struct writer *writer)
@@ -149,6 +103,6 @@ const struct applet prof_applet = {
 	.input = INPUT_TARGETS,
 	.observes = true,
 	.each_event = event_each_name,
-	.columns = columns,
+	.columns = profile_columns,
 	.run = run,
 };

@@ -7,6 +7,21 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b)
 	return a->len == b->len && !memcmp(a->bytes, b->bytes, a->len);
 }
 
+struct str build_id_bytes(const struct build_id *id)
+{
+	return id ? (struct str){ (const char *)id->bytes, id->len } : STR("");
+}
+
+struct build_id build_id_of_bytes(struct str bytes)
+{
+	struct build_id id = { .len = bytes.len < BUILD_ID_MAX ? (uint8_t)bytes.len
+							       : BUILD_ID_MAX };
+
+	if (id.len)
+		memcpy(id.bytes, bytes.ptr, id.len);
+	return id;
+}
+
 bool build_id_parse(struct str hex, struct build_id *id)
 {
 	if (hex.len % 2 || hex.len / 2 > BUILD_ID_MAX)

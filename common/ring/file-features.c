@@ -100,6 +100,9 @@ bool feature_take_build_id(struct perf_header *header, struct str record)
 			id.len -= 4;
 	if (!id.len || mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
 		return true;
+	/* perf names the kernel by its file, if it has found one. */
+	if (mode == PERF_RECORD_MISC_KERNEL && str_starts(str_basename(path), "vmlinux"))
+		path = STR(RECORDED_KERNEL);
 	known = dict_get(&header->build_ids, path);
 	if (!known)
 		memcpy(dict_enter(&header->build_ids, path, sizeof(id))->value, &id, sizeof(id));
@@ -266,15 +269,24 @@ static void read_clock(struct perf_header *header, struct cursor *cursor)
 }
 
 static feature_reader *const readers[] = {
-	[2] = read_build_ids,	       [3] = read_host,
-	[4] = read_release,	       [5] = read_perf_version,
-	[6] = read_arch,	       [7] = read_cpu_counts,
-	[8] = read_cpu_name,	       [9] = read_cpuid,
-	[10] = read_memory,	       [11] = read_command,
-	[12] = read_event_names,       [16] = read_pmus,
-	[17] = read_groups,	       [21] = read_sample_times,
-	[24] = read_directory_version, [27] = read_compression,
-	[28] = read_core_capabilities, [29] = read_clock,
+	[2] = read_build_ids,
+	[3] = read_host,
+	[4] = read_release,
+	[5] = read_perf_version,
+	[6] = read_arch,
+	[7] = read_cpu_counts,
+	[8] = read_cpu_name,
+	[9] = read_cpuid,
+	[10] = read_memory,
+	[11] = read_command,
+	[12] = read_event_names,
+	[16] = read_pmus,
+	[17] = read_groups,
+	[21] = read_sample_times,
+	[24] = read_directory_version,
+	[27] = read_compression,
+	[28] = read_core_capabilities,
+	[29] = read_clock,
 	[31] = read_capabilities,
 };
 

@@ -26,8 +26,9 @@ bool stream_fail(struct stream *stream, const char *format, ...)
 
 static struct str window_contents(const struct window *window)
 {
-	return window->bytes ? str_between(window->bytes + window->start, window->bytes + window->end)
-			     : STR("");
+	return window->bytes
+		       ? str_between(window->bytes + window->start, window->bytes + window->end)
+		       : STR("");
 }
 
 /* Returns how much room there is at the end. */
@@ -71,7 +72,7 @@ static bool take_record(struct stream *stream, struct window *window, struct str
 
 static bool end_plain(struct stream *stream, uint64_t reached)
 {
-	const char *inside = stream->payload			     ? "a record's payload"
+	const char *inside = stream->payload			      ? "a record's payload"
 			     : window_contents(&stream->plain).len    ? "a record"
 			     : window_contents(&stream->unpacked).len ? "a compressed record"
 								      : NULL;
@@ -90,9 +91,10 @@ static bool read_more(struct stream *stream)
 	struct window *plain = &stream->plain;
 	size_t room = window_make_room(plain);
 	uint64_t reached = stream->offset + plain->end;
-	ssize_t got = reached < stream->end ? source_read(&stream->source, plain->bytes + plain->end,
-							  MIN(room, stream->end - reached), reached)
-					    : 0;
+	ssize_t got = reached < stream->end
+			      ? source_read(&stream->source, plain->bytes + plain->end,
+					    MIN(room, stream->end - reached), reached)
+			      : 0;
 
 	if (got == -ECANCELED)
 		stream->has_ended = true;

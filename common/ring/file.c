@@ -41,8 +41,8 @@ static struct perf_data *perf_data_new(const struct perf_data_options *options)
 
 static struct part *add_part(struct perf_data *data, const char *name)
 {
-	vec_push(&data->order.parts, (struct part){ .name = str_dup(str_from(name)),
-						    .stream.end = UINT64_MAX });
+	vec_push(&data->order.parts,
+		 (struct part){ .name = str_dup(str_from(name)), .stream.end = UINT64_MAX });
 	return &data->order.parts.at[data->order.parts.len - 1];
 }
 
@@ -77,7 +77,9 @@ static const char *why_foreign(const struct opening *opening, size_t size)
 	if (str_is(magic, "PERFFILE") || str_is(magic, "ELIFFREP"))
 		return "a perf.data of version 1, which is not supported";
 	if (str_starts(magic, "\x1f\x8b") || str_starts(magic, "\x28\xb5\x2f\xfd") ||
-	    str_starts(magic, "\xfd" "7zXZ") || str_starts(magic, "BZh"))
+	    str_starts(magic, "\xfd"
+			      "7zXZ") ||
+	    str_starts(magic, "BZh"))
 		return "not a perf.data file, but an archive: unpack it into a pipe, and give -";
 	if (memcmp(magic.ptr, "PERFILE2", magic.len) != 0)
 		return "not a perf.data file";
@@ -184,10 +186,13 @@ static bool open_directory(struct perf_data *data, const char *path)
 
 struct perf_data *perf_data_open(const char *path, const struct perf_data_options *options)
 {
-	struct perf_data *data = perf_data_new(options);
+	struct perf_data *data;
 	struct stat info;
 	int fd;
 
+	if (!strcmp(path, "-"))
+		return perf_data_open_fd(STDIN_FILENO, "stdin", options);
+	data = perf_data_new(options);
 	if (!stat(path, &info) && S_ISDIR(info.st_mode))
 		return begin_if(open_directory(data, path), data);
 	/* The owner's wait can be interrupted, and one in open() for a FIFO's writer cannot. */
@@ -209,8 +214,9 @@ struct perf_data *perf_data_open_memory(struct str bytes, const char *name,
 {
 	struct perf_data *data = perf_data_new(options);
 
-	add_part(data, name)->stream.source =
-		(struct byte_source){ .fd = -1, .memory = bytes, .can_seek = true, .size = bytes.len };
+	add_part(data, name)->stream.source = (struct byte_source){
+		.fd = -1, .memory = bytes, .can_seek = true, .size = bytes.len
+	};
 	return begin_if(read_header(data), data);
 }
 
@@ -246,8 +252,8 @@ static void report_damage(struct perf_data *data)
 	vec_foreach(part, &order->parts) {
 		if (part->skipped)
 			diag_error("%s: at offset %" PRIu64 ": %s; %" PRIu64 " record%s skipped",
-				   part->name, part->first_skipped, part->why_skipped, part->skipped,
-				   plural(part->skipped));
+				   part->name, part->first_skipped, part->why_skipped,
+				   part->skipped, plural(part->skipped));
 		if (part->stream.damage[0])
 			diag_error("%s: at offset %" PRIu64 ": %s", part->name,
 				   part->stream.record_offset, part->stream.damage);

@@ -234,8 +234,7 @@ bool record_event_id(uint64_t sample_type, struct str bytes, uint64_t *id)
 						(is_sample ? ahead_in_sample : behind_in_trailer));
 	if (cursor.rest.len < distance + sizeof(*id))
 		return false;
-	memcpy(id,
-	       is_sample ? cursor.rest.ptr + distance : str_end(bytes) - distance - sizeof(*id),
+	memcpy(id, is_sample ? cursor.rest.ptr + distance : str_end(bytes) - distance - sizeof(*id),
 	       sizeof(*id));
 	return true;
 }

@@ -19,7 +19,10 @@ static const char *first_set(unsigned int flags, const struct flag_name *names)
 const char *access_op_name(enum access_op op)
 {
 	static const char *const names[] = {
-		[ACCESS_LOAD] = "load", [ACCESS_STORE] = "store", [ACCESS_PREFETCH] = "prefetch"
+		[ACCESS_LOAD] = "load",
+		[ACCESS_STORE] = "store",
+		[ACCESS_PREFETCH] = "prefetch",
+		[ACCESS_FETCH] = "fetch",
 	};
 
 	return names[op];

@@ -309,6 +309,37 @@ void access_from_ibs(struct access *access, const struct record *record, struct 
 		access->lock = LOCK_NOT_HELD;
 }
 
+static const char *fetch_level(const struct ibs_fetch *fetch, struct amd_cpu cpu)
+{
+	if (fetch->missed_l3)
+		return "L3-miss";
+	if (fetch->missed_l2)
+		return "L2-miss";
+	if (!fetch->is_complete || is_early_zen3(cpu))
+		return fetch->missed_l1 ? "L1-miss" : NULL;
+	return fetch->missed_l1 ? "L2" : "L1";
+}
+
+void access_from_ibs_fetch(struct access *access, const struct record *record, struct amd_cpu cpu)
+{
+	struct ibs_fetch fetch;
+
+	*access = (struct access){ .op = ACCESS_FETCH,
+				   .ip = record->sample.ip,
+				   .addr = record->sample.ip,
+				   .phys = record->sample.phys };
+	if (!ibs_decode_fetch(record->sample.raw, cpu, &fetch))
+		return;
+	access->addr = fetch.addr;
+	access->phys = fetch.phys;
+	access->latency = fetch.latency;
+	access->level = fetch_level(&fetch, cpu);
+	if (fetch.missed_l2_tlb)
+		access->tlb = "miss";
+	else if (fetch.is_complete)
+		access->tlb = fetch.missed_l1_tlb ? "L2" : "L1";
+}
+
 uint64_t ibs_valid_period(uint64_t period)
 {
 	return MAX(period - period % PERIOD_STEP, PERIOD_MIN);

@@ -145,6 +145,7 @@ static void take_sample(const struct record *record, struct tracked *process, vo
 			return;
 		sample.access.ip = record->sample.ip;
 	}
+	sample.comm = tracker_comm(sample.tracker, process, record->tid);
 	sampler->options->emit(&sample, sampler->options->context);
 }
 

@@ -221,7 +221,7 @@ int snapshot_map(struct snapshot *snapshot, struct process *process)
 	if (err || !process_stat(process))
 		return err ? err : -ESRCH;
 	if (!space->objects)
-		space->objects = objects_new();
+		space->objects = objects_new(NULL);
 	snapshot->process.pid = space->pid = process->pid;
 	snapshot->process.start_ticks = process->stat.start_ticks;
 	snapshot->subject.process = &snapshot->process;

@@ -74,40 +74,90 @@ void unwind(struct backtrace *frames, const struct unwind_subject *subject,
 	frames->needed_register = result == STEP_NEEDS_REGISTER;
 }
 
-static void add_kernel_frames(struct backtrace *frames, struct str chain, size_t depth)
+/* Moves to @frames the leading part of @chain that is of @context. */
+static void take_frames(struct backtrace *frames, struct str *chain, uint64_t context, size_t depth)
 {
-	for (; chain.len && frames->len < depth; chain = str_skip(chain, sizeof(uint64_t))) {
+	for (size_t first = frames->len; chain->len && frames->len < depth;
+	     *chain = str_skip(*chain, sizeof(uint64_t))) {
 		uint64_t address;
 
-		memcpy(&address, chain.ptr, sizeof(address));
+		memcpy(&address, chain->ptr, sizeof(address));
 		if (address < PERF_CONTEXT_MAX)
-			vec_push(frames, address - (frames->len != 0));
-		else if (address != PERF_CONTEXT_KERNEL)
+			vec_push(frames, address - (frames->len != first));
+		else if (address != context)
 			break;
 	}
+}
+
+/*
+ * The kernel follows whatever is in the frame pointer, and cannot tell if it has reached the root.
+ * So such a chain is known to be truncated only if it is full, or strays out of the code.
+ */
+static void trim_user_chain(struct backtrace *frames, const struct unwind_subject *subject,
+			    const struct perf_event_attr *attr)
+{
+	const uint64_t null_caller = UINT64_MAX;
+	struct place place;
+
+	frames->is_truncated |= frames->len == (attr->sample_max_stack ? attr->sample_max_stack
+								       : PERF_MAX_STACK_DEPTH);
+	for (; frames->len > frames->in_kernel + 1; frames->len--) {
+		subject_locate(subject, frames->at[frames->len - 1], &place);
+		if (place.is_code)
+			break;
+		frames->is_truncated |= frames->at[frames->len - 1] != null_caller;
+	}
+}
+
+void backtrace_of_ip(struct backtrace *frames, const struct record *record)
+{
+	frames->len = 0;
+	if (record->attr->sample_type & PERF_SAMPLE_IP)
+		vec_push(frames, record->sample.ip);
+	frames->in_kernel = record_mode(record) == PERF_RECORD_MISC_KERNEL ? frames->len : 0;
+	frames->is_truncated = true;
+}
+
+static bool starts_with_marker(struct str chain)
+{
+	uint64_t first = 0;
+
+	if (chain.len)
+		memcpy(&first, chain.ptr, sizeof(first));
+	return first >= PERF_CONTEXT_MAX;
 }
 
 void unwind_sample(struct backtrace *frames, const struct unwind_subject *subject,
 		   const struct record *record, enum unwind_method method, size_t depth)
 {
+	const struct perf_event_attr *attr = record->attr;
+	bool is_in_kernel = record_mode(record) == PERF_RECORD_MISC_KERNEL;
 	struct stack_copy stack = { .bytes = record->sample.stack };
+	struct str chain = record->sample.callchain;
 	struct registers registers;
 
 	frames->len = 0;
-	add_kernel_frames(frames, record->sample.callchain, depth);
-	if (!frames->len &&
-	    (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
-		vec_push(frames, record->sample.ip);
+	if (is_in_kernel || starts_with_marker(chain))
+		take_frames(frames, &chain, PERF_CONTEXT_KERNEL, depth);
+	if (!frames->len && is_in_kernel)
+		backtrace_of_ip(frames, record);
 	frames->in_kernel = frames->len;
-	frames->is_truncated = frames->len == depth || method == UNWIND_NONE;
-	/* A kernel thread has no user registers. */
-	if (frames->len == depth || !registers_from_sample(&registers, record))
-		return;
-	stack.start = registers.value[register_roles(registers.is_32bit)->sp];
-	unwind(frames, subject, registers, &stack, method, depth);
+	take_frames(frames, &chain, PERF_CONTEXT_USER, depth);
+	frames->is_truncated = frames->len == depth || chain.len || method == UNWIND_NONE;
+	if (frames->len > frames->in_kernel) {
+		trim_user_chain(frames, subject, attr);
+	} else if (frames->len < depth && registers_from_sample(&registers, record)) {
+		stack.start = registers.value[register_roles(registers.is_32bit)->sp];
+		unwind(frames, subject, registers, &stack, method, depth);
+	} else if (!(attr->sample_type & PERF_SAMPLE_REGS_USER)) {
+		/* Where they were asked for, only a kernel thread has no user frames or registers.
+		 */
+		frames->is_truncated |= !(attr->sample_type & PERF_SAMPLE_CALLCHAIN) ||
+					attr->exclude_callchain_user;
+	}
 }
 
-static struct str kernel_label(void)
+struct str running_kernel_label(void)
 {
 	static struct buf label;
 	struct buf id = { 0 };
@@ -123,6 +173,12 @@ static struct str kernel_label(void)
 	return buf_str(&label);
 }
 
+void put_kernel_location(struct buf *out, const struct tracked *process, uint64_t address)
+{
+	buf_add(out, process->past ? buf_str(&process->past->kernel) : running_kernel_label());
+	put_location_value(out, address, false);
+}
+
 /* @last stands for the object of the frame before, which is not repeated. */
 static void put_frame(struct buf *out, const struct backtrace *frames, size_t index,
 		      const struct unwind_subject *subject, const void **last)
@@ -132,9 +188,10 @@ static void put_frame(struct buf *out, const struct backtrace *frames, size_t in
 	struct place place;
 
 	if (index < frames->in_kernel) {
-		if (*last != frames)
-			buf_add(out, kernel_label());
-		put_location_value(out, address, false);
+		if (*last == frames)
+			put_location_value(out, address, false);
+		else
+			put_kernel_location(out, subject->process, address);
 		*last = frames;
 		return;
 	}

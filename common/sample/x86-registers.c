@@ -21,6 +21,11 @@ uint64_t unwind_register_mask(void)
 	return ((1ULL << PERF(CS)) - 1) | 0xffULL << PERF(R8);
 }
 
+bool unwind_knows_machine(const char *arch)
+{
+	return !strcmp(arch, "x86_64") || str_ends(str_from(arch), "86");
+}
+
 bool registers_from_sample(struct registers *registers, const struct record *record)
 {
 	uint64_t value;

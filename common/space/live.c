@@ -243,7 +243,7 @@ void put_code_location(struct buf *out, const struct tracked *process, const str
 		       uint64_t address)
 {
 	if (place->object || !place->is_code || place->mapped->kind == MAP_KIND_VDSO ||
-	    !process->start_ticks) {
+	    (!process->start_ticks && !process->past)) {
 		put_place_location(out, place);
 		return;
 	}

@@ -15,15 +15,17 @@
 enum { IDLE_OBJECTS_MAX = 128 };
 
 struct objects {
+	const struct past *past;
 	struct idmap by_key;
 	TAILQ_HEAD(, object) idle;
 	size_t idle_count;
 };
 
-struct objects *objects_new(void)
+struct objects *objects_new(const struct past *past)
 {
 	struct objects *objects = mem_zalloc(sizeof(*objects));
 
+	objects->past = past;
 	TAILQ_INIT(&objects->idle);
 	return objects;
 }
@@ -67,12 +69,9 @@ void object_put(struct object *object)
 static uint64_t object_key(struct str name, const struct object_identity *identity)
 {
 	const uint64_t parts[] = {
-		hash_bytes(name),
-		hash_bytes((struct str){ (const char *)identity->id.bytes, identity->id.len }),
-		identity->device,
-		identity->inode,
-		identity->generation,
-		identity->is_32bit_vdso,
+		hash_bytes(name),     hash_bytes(build_id_bytes(&identity->id)),
+		identity->device,     identity->inode,
+		identity->generation, identity->is_32bit_vdso,
 	};
 
 	return hash_bytes((struct str){ (const char *)parts, sizeof(parts) });
@@ -174,13 +173,16 @@ struct elf_file *object_file(const struct mapping *mapping, pid_t pid)
 {
 	struct object *object = mapping->object;
 	const struct mapped_file where = { pid, mapping->start, mapping->end, object->path };
+	const struct past *past = object->owner->past;
 
 	if (object->file || object->failed_for == pid)
 		return object->file;
-	if (object->kind == MAP_KIND_VDSO)
+	if (past)
+		object->file = past->find(object->path, &object->identity.id, past->context);
+	else if (object->kind == MAP_KIND_VDSO)
 		object->file = object->identity.is_32bit_vdso ? read_vdso(mapping, pid)
 							      : elf_file_open_vdso();
-	else if (object->kind == MAP_KIND_FILE || object->kind == MAP_KIND_SHM)
+	if (!object->file && (object->kind == MAP_KIND_FILE || object->kind == MAP_KIND_SHM))
 		mapped_file_find(&where, accept_file, object);
 	if (object->file) {
 		object->label.len = 0;

@@ -129,7 +129,8 @@ static bool is_32bit_vdso(struct str name, uint64_t start)
 
 void space_add_record(struct space *space, const struct record_mmap *mmap, int64_t when)
 {
-	struct object_identity identity = { .device = mmap->device,
+	struct object_identity identity = { .id = build_id_of_bytes(mmap->build_id),
+					    .device = mmap->device,
 					    .inode = mmap->inode,
 					    .generation = mmap->generation };
 	struct mapping fresh = { .start = mmap->start,
@@ -141,9 +142,6 @@ void space_add_record(struct space *space, const struct record_mmap *mmap, int64
 
 	if (fresh.end <= fresh.start)
 		return;
-	if (mmap->build_id.len)
-		memcpy(identity.id.bytes, mmap->build_id.ptr,
-		       identity.id.len = (uint8_t)mmap->build_id.len);
 	str_strip_suffix(&name, " (deleted)");
 	if (str_is(name, "//anon") && !mmap->is_code && is_start_of_heap(space, fresh.start))
 		name = STR("[heap]");

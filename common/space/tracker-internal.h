@@ -23,6 +23,7 @@ struct departure {
 
 struct tracker {
 	struct capture *live;
+	const struct past *past;
 	bool can_ask_proc;
 	uint64_t now; /* the time of the last record */
 	struct objects *objects;

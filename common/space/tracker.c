@@ -6,15 +6,26 @@
 /* How long after its exit a thread is still known. */
 #define LINGER_NS NS_PER_SECOND
 
-struct tracker *tracker_new(struct capture *live)
+static struct tracker *make_tracker(struct capture *live, const struct past *past)
 {
 	struct tracker *tracker = mem_zalloc(sizeof(*tracker));
 
 	tracker->live = live;
+	tracker->past = past;
 	tracker->can_ask_proc = live && proc_is_ours();
 	tracker->now = live ? capture_now(live) : 0;
-	tracker->objects = objects_new();
+	tracker->objects = objects_new(past);
 	return tracker;
+}
+
+struct tracker *tracker_new(struct capture *live)
+{
+	return make_tracker(live, NULL);
+}
+
+struct tracker *tracker_of_past(const struct past *past)
+{
+	return make_tracker(NULL, past);
 }
 
 static void forget_image(struct tracked *process)
@@ -122,6 +133,7 @@ struct tracked *tracker_add_process(struct tracker *tracker, pid_t pid)
 	if (previous)
 		tracker_end_process(tracker, previous);
 	process->pid = pid;
+	process->past = tracker->past;
 	process->space.objects = tracker->objects;
 	process->space.pid = tracker->can_ask_proc ? pid : 0;
 	return process;
@@ -153,7 +165,20 @@ static struct tracked *running_process(struct tracker *tracker, pid_t pid)
 {
 	struct tracked *process = tracker_find(tracker, pid);
 
-	return process && !process->has_ended ? process : tracker_add_process(tracker, pid);
+	if (process && !process->has_ended)
+		return process;
+	process = tracker_add_process(tracker, pid);
+	/* With no /proc to ask, another thread's exit would pass for that of the last. */
+	if (tracker->past)
+		tracker_add_thread(tracker, process, pid);
+	return process;
+}
+
+struct tracked *tracker_find_or_add(struct tracker *tracker, pid_t pid)
+{
+	struct tracked *process = tracker_find(tracker, pid);
+
+	return process ? process : running_process(tracker, pid);
 }
 
 static struct tracked_thread *running_thread(struct tracker *tracker, struct tracked *process,
@@ -164,9 +189,26 @@ static struct tracked_thread *running_thread(struct tracker *tracker, struct tra
 	return thread && !thread->has_exited ? thread : tracker_add_thread(tracker, process, tid);
 }
 
-static int64_t wall_time(const struct tracker *tracker)
+static int64_t present(const struct tracker *tracker)
 {
-	return tracker->live ? capture_wall_time(tracker->live, tracker->now) : 0;
+	return tracker->live ? capture_wall_time(tracker->live, tracker->now)
+			     : (int64_t)tracker->now;
+}
+
+/* Unix nanoseconds, or 0. */
+static int64_t mapped_by(const struct tracker *tracker)
+{
+	return tracker->live ? present(tracker) : tracker->past ? tracker->past->ended : 0;
+}
+
+/* perf tells of a thread that was already there by a fork with no time, in no set order. */
+static void apply_description(struct tracker *tracker, const struct record *record)
+{
+	struct tracked *process = running_process(tracker, record->pid);
+
+	running_thread(tracker, process, record->tid);
+	if (record_is_new_process(record))
+		process->ppid = record->parent.pid;
 }
 
 static struct tracked *apply_fork(struct tracker *tracker, const struct record *record)
@@ -179,7 +221,7 @@ static struct tracked *apply_fork(struct tracker *tracker, const struct record *
 	if (record_is_new_process(record)) {
 		child = tracker_add_process(tracker, record->pid);
 		child->ppid = record->parent.pid;
-		child->started = wall_time(tracker);
+		child->started = present(tracker);
 		if (parent && parent != child)
 			space_copy(&child->space, &parent->space);
 	} else {
@@ -287,9 +329,13 @@ enum tracker_change tracker_apply(struct tracker *tracker, const struct record *
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
 		space_add_record(&running_process(tracker, record->pid)->space, &record->mmap,
-				 wall_time(tracker));
+				 mapped_by(tracker));
 		return CHANGE_NONE;
 	case PERF_RECORD_FORK:
+		if (!record->time) {
+			apply_description(tracker, record);
+			return CHANGE_NONE;
+		}
 		*process = apply_fork(tracker, record);
 		return record_is_new_process(record) ? CHANGE_FORK : CHANGE_NONE;
 	case PERF_RECORD_COMM:

@@ -13,7 +13,7 @@ struct symbolizer *symbolizer_new(const struct sym_options *options)
 
 	symbolizer->options = options;
 	symbolizer->epoch = 1;
-	symbolizer->objects = objects_new();
+	symbolizer->objects = objects_new(NULL);
 	if (places_open(&symbolizer->places, options))
 		return symbolizer;
 	symbolizer_free(symbolizer);

@@ -123,6 +123,21 @@ static void find_by_id(struct symbolizer *symbolizer, struct module *module, str
 	adopt(symbolizer, module, &search);
 }
 
+struct elf_file *symbolizer_find_file(const char *path, const struct build_id *id, void *context)
+{
+	struct symbolizer *symbolizer = context;
+	struct search search = begin_search(symbolizer, 0);
+
+	search.accept = is_whole;
+	search.context = &search;
+	search.id = id->len ? id : NULL;
+	if (search.id)
+		search_everywhere(symbolizer, &search, path, 0);
+	else if (path[0] == '/')
+		search_under(&search, symbolizer->places.root, path);
+	return search.found;
+}
+
 static int64_t to_ns(struct timespec time)
 {
 	return MIN(MAX(time.tv_sec, 0), INT64_MAX / NS_PER_SECOND - 1) * NS_PER_SECOND +
@@ -257,6 +272,15 @@ static void translate_offset(struct spot *spot)
 		spot->obstacle = "outside the object";
 }
 
+/* For a file with no build id. An offset says that the row's maker did not see that file either. */
+static const char *doubt_by_age(const struct module *module, const struct location *location,
+				int64_t time)
+{
+	if (!time_is_of_wall_clock(time))
+		return location->is_file_offset ? "no build id or date to check the file by" : NULL;
+	return module->made_at - FILE_TOLERANCE_NS > time ? "file newer than the row" : NULL;
+}
+
 struct spot spot_of_location(struct symbolizer *symbolizer, const struct location *location,
 			     const struct origin *origin)
 {
@@ -280,8 +304,8 @@ struct spot spot_of_location(struct symbolizer *symbolizer, const struct locatio
 	}
 	if (!spot.obstacle)
 		spot.obstacle = module->obstacle;
-	if (!spot.obstacle && origin->time && module->made_at - FILE_TOLERANCE_NS > origin->time)
-		spot.obstacle = "file newer than the row";
+	if (!spot.obstacle && origin->time && module->made_at)
+		spot.obstacle = doubt_by_age(module, location, origin->time);
 	if (!spot.obstacle && spot.is_file_offset)
 		translate_offset(&spot);
 	return spot;

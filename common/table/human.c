@@ -2,6 +2,7 @@
 #include <bsd/stdlib.h>
 #include <time.h>
 
+#include <pi/clock.h>
 #include <pi/location.h>
 
 #include "formats.h"
@@ -97,7 +98,8 @@ void put_for_people(struct buf *out, enum column_type type, struct str field)
 		put_size(out, (int64_t)whole);
 	else if (type == TYPE_SECONDS && is_nanoseconds)
 		put_duration(out, (int64_t)value.number);
-	else if (type == TYPE_TIME && is_nanoseconds)
+	else if (type == TYPE_TIME && is_nanoseconds &&
+		 time_is_of_wall_clock((int64_t)value.number))
 		put_local_time(out, (int64_t)value.number);
 	else
 		buf_add(out, field);

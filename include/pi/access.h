@@ -6,7 +6,7 @@
 #define CACHE_LINE_BYTES 64ULL
 
 /* An instruction that both reads and writes is a store, where the source can tell. */
-enum access_op { ACCESS_NONE, ACCESS_LOAD, ACCESS_STORE, ACCESS_PREFETCH };
+enum access_op { ACCESS_NONE, ACCESS_LOAD, ACCESS_STORE, ACCESS_PREFETCH, ACCESS_FETCH };
 enum access_lock { LOCK_UNKNOWN, LOCK_NOT_HELD, LOCK_HELD };
 
 /* 0 and NULL stand for the unknown. */

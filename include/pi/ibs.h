@@ -30,5 +30,7 @@ bool ibs_decode_op(struct str raw, struct amd_cpu cpu, struct ibs_op *op);
 bool ibs_decode_fetch(struct str raw, struct amd_cpu cpu, struct ibs_fetch *fetch);
 /* From what the kernel decoded, and from the registers for whatever it did not. */
 void access_from_ibs(struct access *access, const struct record *record, struct amd_cpu cpu);
+/* The fetch of an instruction, as an access to it. */
+void access_from_ibs_fetch(struct access *access, const struct record *record, struct amd_cpu cpu);
 /* The nearest period that every kernel accepts and applies as it is. */
 uint64_t ibs_valid_period(uint64_t period);

@@ -14,6 +14,10 @@ struct build_id {
 };
 
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
+/* NULL has no bytes. */
+struct str build_id_bytes(const struct build_id *id);
+/* As many as fit. */
+struct build_id build_id_of_bytes(struct str bytes);
 bool build_id_parse(struct str hex, struct build_id *id);
 /* ".build-id/93/ac61ec...", where a debug directory has the object. @id must not be empty. */
 void put_build_id_path(struct buf *out, const struct build_id *id);

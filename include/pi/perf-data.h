@@ -25,6 +25,9 @@ enum {
 	RECORD_COMPRESSED2 = 83,
 };
 
+/* The kernel's path among the build ids. Its mapping adds the name of a symbol. */
+#define RECORDED_KERNEL "[kernel.kallsyms]"
+
 struct recorded_event {
 	struct perf_event_attr attr; /* first, so that a record's attr leads here */
 	struct str whole_attr;	     /* as it was written, of any size */
@@ -82,7 +85,10 @@ struct perf_data_options {
 
 struct perf_data;
 
-/* These three report why, and return NULL, if they cannot. Their arguments must outlive it. */
+/*
+ * These three report why, and return NULL, if they cannot. Their arguments must outlive it.
+ * @path is a file, a directory, or "-" for stdin.
+ */
 struct perf_data *perf_data_open(const char *path, const struct perf_data_options *options);
 /* @fd stays the caller's. A file that comes through a pipe is first copied to $TMPDIR. */
 struct perf_data *perf_data_open_fd(int fd, const char *name,

@@ -14,6 +14,7 @@ struct sample {
 	int64_t time; /* Unix nanoseconds */
 	enum source_id source;
 	struct access access;
+	const char *comm;
 	struct tracker *tracker;
 	struct tracked *process;
 };

@@ -44,8 +44,19 @@ struct object {
 	TAILQ_ENTRY(object) idle;
 };
 
-/* The objects in use, and a few that lately were. */
-struct objects *objects_new(void);
+/* The file with @id, or if that is empty the one that the user has vouched for. Or NULL. */
+typedef struct elf_file *object_finder(const char *path, const struct build_id *id, void *context);
+
+/* What stands in for this machine where records are of another time, and maybe another place. */
+struct past {
+	int64_t ended; /* Unix nanoseconds by which all had been mapped, or 0 */
+	object_finder *find;
+	void *context;
+	struct buf kernel; /* the first part of the kernel's locations */
+};
+
+/* The objects in use, and a few that lately were. @past is NULL for the present. */
+struct objects *objects_new(const struct past *past);
 /* Once every space that used it is cleared. */
 void objects_free(struct objects *objects);
 

@@ -33,6 +33,10 @@ void symbolizer_free(struct symbolizer *symbolizer);
 /* Says that files and processes may have changed since the last look-up. */
 void symbolizer_doubt(struct symbolizer *symbolizer);
 
+/* An object_finder. With no @id it looks only beneath the root that the options give. */
+struct elf_file *symbolizer_find_file(const char *path, const struct build_id *id,
+				      void *symbolizer);
+
 struct spot spot_of_location(struct symbolizer *symbolizer, const struct location *location,
 			     const struct origin *origin);
 struct spot spot_in_file(struct symbolizer *symbolizer, const char *path, uint64_t address);

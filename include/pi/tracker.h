@@ -12,10 +12,11 @@ struct tracked_name {
 /* The tracker owns it, and frees it a while after the process has ended. */
 struct tracked {
 	pid_t pid, ppid;      /* ppid is 0 where unknown */
-	int64_t started;      /* Unix nanoseconds, or 0 */
+	int64_t started;      /* Unix nanoseconds if live, else by the records' clock; or 0 */
 	uint64_t start_ticks; /* or 0 until /proc has been asked */
 	bool has_ended;
 	struct space space;
+	const struct past *past; /* or NULL */
 
 	LIST_HEAD(, tracked_thread) threads; /* those that have not exited */
 	uint64_t read_at;		     /* when its mappings were last read from /proc */
@@ -30,6 +31,8 @@ struct tracker;
 
 /* With a @live capture, and only then, it reads /proc for what the records leave out. */
 struct tracker *tracker_new(struct capture *live);
+/* For records from a file. @past must outlive it. */
+struct tracker *tracker_of_past(const struct past *past);
 void tracker_free(struct tracker *tracker);
 
 /* Starts to track a process that was there before the records. */
@@ -39,6 +42,7 @@ enum tracker_change tracker_apply(struct tracker *tracker, const struct record *
 				  struct tracked **process);
 
 struct tracked *tracker_find(const struct tracker *tracker, pid_t pid);
+struct tracked *tracker_find_or_add(struct tracker *tracker, pid_t pid);
 /* Appends the processes that have not ended. */
 void tracker_list(const struct tracker *tracker, struct pids *pids);
 /* The thread's name, or NULL. Good until the next record. */

@@ -107,7 +107,7 @@ TEST(each_specimen)
 {
 	const struct perf_event_attr attr = { .sample_regs_user =
 						      (1ULL << PERF_REG_X86_64_MAX) - 1 };
-	struct space space = { .objects = objects_new(), .pid = getpid() };
+	struct space space = { .objects = objects_new(NULL), .pid = getpid() };
 	uint64_t registers[PERF_REG_X86_64_MAX];
 	struct process self = { 0 };
 	struct maps maps = { 0 };

@@ -1,0 +1,38 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <pi/progress.h>
+#include <pi/stream.h>
+
+#include "internal.h"
+
+void cli_expect_stream(const struct cli *cli, const char *path)
+{
+	bool is_stdin = !strcmp(path, "-");
+	struct stat in, out;
+
+	if (is_stdin && isatty(STDIN_FILENO))
+		cli_usage_error("expected a perf.data on stdin");
+	if (is_stdin ? fstat(STDIN_FILENO, &in) : stat(path, &in))
+		return;
+	if (S_ISFIFO(in.st_mode) || S_ISSOCK(in.st_mode))
+		signals_outlast_input();
+	if (S_ISREG(in.st_mode) && !fstat(writer_fd(cli->writer), &out) &&
+	    in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+		cli_usage_error("the output file is also the input");
+}
+
+bool cli_await_stream(int fd)
+{
+	struct pollfd input = { .fd = fd, .events = POLLIN };
+
+	if (poll(&input, 1, 0) <= 0)
+		while (!cli_wait(&input, 1, -1) && !cli_should_stop())
+			;
+	return !cli_should_stop();
+}
+
+void cli_show_stream_progress(uint64_t done, uint64_t total)
+{
+	progress_update("reading", done, total);
+}

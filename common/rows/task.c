@@ -1,0 +1,127 @@
+/* What a process did. */
+#include <sys/wait.h>
+
+#include <pi/escape.h>
+#include <pi/rows.h>
+
+void task_columns(struct columns *offered)
+{
+	columns_add(offered, "pid time action ppid uid host comm status elapsed args",
+		    "code signal core cpu_time peak_rss target target_comm args_cut exe cwd cgroup "
+		    "container unit nspid parent_comm depth source");
+}
+
+static void put_pid(struct buf *out, pid_t pid)
+{
+	if (pid)
+		put_int(out, pid);
+}
+
+static void put_known(struct buf *out, void (*put)(struct buf *out, int64_t value), int64_t value)
+{
+	if (value >= 0)
+		put(out, value);
+}
+
+static void put_ending(struct buf *out, int column, int status)
+{
+	if (column == COL_STATUS)
+		put_wait_status(out, status);
+	else if (column == COL_CODE && WIFEXITED(status))
+		put_int(out, WEXITSTATUS(status));
+	else if (column == COL_SIGNAL && WIFSIGNALED(status))
+		put_signal(out, WTERMSIG(status));
+	else if (column == COL_CORE)
+		put_int(out, WIFSIGNALED(status) && WCOREDUMP(status));
+}
+
+bool task_field(struct buf *out, int column, void *row)
+{
+	const struct watch_event *event = row;
+	const struct str *texts = event->texts;
+
+	switch (column) {
+	case COL_PID:
+		put_pid(out, event->pid);
+		break;
+	case COL_PPID:
+		put_pid(out, event->ppid);
+		break;
+	case COL_NSPID:
+		put_pid(out, event->nspid);
+		break;
+	case COL_TARGET:
+		put_pid(out, event->target);
+		break;
+	case COL_TIME:
+		put_seconds(out, event->time);
+		break;
+	case COL_ACTION:
+		buf_add_text(out, watch_action_names[event->action]);
+		break;
+	case COL_SOURCE:
+		buf_add_text(out, event->source);
+		break;
+	case COL_UID:
+		put_known(out, put_int, event->uid);
+		break;
+	case COL_DEPTH:
+		put_known(out, put_int, event->depth);
+		break;
+	case COL_PEAK_RSS:
+		put_known(out, put_int, event->peak_rss);
+		break;
+	case COL_ELAPSED:
+		put_known(out, put_seconds, event->elapsed);
+		break;
+	case COL_CPU_TIME:
+		put_known(out, put_seconds, event->cpu_time);
+		break;
+	case COL_STATUS:
+	case COL_CODE:
+	case COL_SIGNAL:
+	case COL_CORE:
+		if (event->status >= 0)
+			put_ending(out, column, event->status);
+		else if (event->signal && column == COL_SIGNAL)
+			put_signal(out, event->signal);
+		break;
+	case COL_ARGS:
+		put_arguments(out, texts[WATCH_ARGUMENTS]);
+		if (event->arguments_are_cut && texts[WATCH_ARGUMENTS].len)
+			buf_add_text(out, " [truncated]");
+		break;
+	case COL_ARGS_CUT:
+		if (texts[WATCH_ARGUMENTS].len)
+			put_int(out, event->arguments_are_cut);
+		break;
+	case COL_COMM:
+		put_text(out, texts[WATCH_COMM]);
+		break;
+	case COL_PARENT_COMM:
+		put_text(out, texts[WATCH_PARENT_COMM]);
+		break;
+	case COL_TARGET_COMM:
+		put_text(out, texts[WATCH_TARGET_COMM]);
+		break;
+	case COL_HOST:
+		put_text(out, texts[WATCH_HOST]);
+		break;
+	case COL_EXE:
+		put_text(out, texts[WATCH_EXE]);
+		break;
+	case COL_CWD:
+		put_text(out, texts[WATCH_CWD]);
+		break;
+	case COL_CGROUP:
+		put_text(out, cgroup_parse(texts[WATCH_CGROUPS]).path);
+		break;
+	case COL_CONTAINER:
+		put_text(out, cgroup_parse(texts[WATCH_CGROUPS]).container);
+		break;
+	case COL_UNIT:
+		put_text(out, cgroup_parse(texts[WATCH_CGROUPS]).unit);
+		break;
+	}
+	return true;
+}
