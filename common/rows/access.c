@@ -22,7 +22,7 @@ static void put_address_field(struct buf *out, int column, const struct sample *
 		tracker_locate(sample->tracker, sample->process, address, &place);
 	switch (column) {
 	case COL_LOC:
-		if (record_mode(sample->record) == PERF_RECORD_MISC_KERNEL)
+		if (sample_is_in_kernel(sample->record))
 			put_kernel_location(out, sample->process, address);
 		else
 			put_code_location(out, sample->process, &place, address);

@@ -114,7 +114,7 @@ void backtrace_of_ip(struct backtrace *frames, const struct record *record)
 	frames->len = 0;
 	if (record->attr->sample_type & PERF_SAMPLE_IP)
 		vec_push(frames, record->sample.ip);
-	frames->in_kernel = record_mode(record) == PERF_RECORD_MISC_KERNEL ? frames->len : 0;
+	frames->in_kernel = sample_is_in_kernel(record) ? frames->len : 0;
 	frames->is_truncated = true;
 }
 
@@ -131,7 +131,7 @@ void unwind_sample(struct backtrace *frames, const struct unwind_subject *subjec
 		   const struct record *record, enum unwind_method method, size_t depth)
 {
 	const struct perf_event_attr *attr = record->attr;
-	bool is_in_kernel = record_mode(record) == PERF_RECORD_MISC_KERNEL;
+	bool is_in_kernel = sample_is_in_kernel(record);
 	struct stack_copy stack = { .bytes = record->sample.stack };
 	struct str chain = record->sample.callchain;
 	struct registers registers;

@@ -114,7 +114,7 @@ static bool locate_near(struct space *space, struct mapping *start, const struct
 				if (file && locate_by(near, file, mapping, address, place))
 					return true;
 				if (!file && mapping == start &&
-				    (near->object->kind == MAP_KIND_FILE ||
+				    (near->object->kind != MAP_KIND_SHM ||
 				     near->object->identity.id.len)) {
 					place->object = near->object;
 					place->value = mapping->offset + (address - mapping->start);

@@ -267,8 +267,9 @@ static struct tracked *apply_exit(struct tracker *tracker, const struct record *
 		depart(tracker, thread);
 	if (!LIST_EMPTY(&process->threads) || tracker_find_survivors(tracker, process, record->tid))
 		return NULL;
-	/* Its parent may have died first, and left it to another. */
-	process->ppid = record->parent.pid;
+	/* Its parent may have died first, and left it to another. Old kernels name itself. */
+	if (record->parent.pid != record->pid)
+		process->ppid = record->parent.pid;
 	tracker_end_process(tracker, process);
 	return process;
 }

@@ -72,6 +72,14 @@ static inline unsigned int record_mode(const struct record *record)
 	return record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 }
 
+/* An interrupt can come late, so that the mode is not the IP's. A 64-bit address tells itself. */
+static inline bool sample_is_in_kernel(const struct record *record)
+{
+	if (record->sample.ip > UINT32_MAX && record_mode(record) < PERF_RECORD_MISC_HYPERVISOR)
+		return (int64_t)record->sample.ip < 0;
+	return record_mode(record) == PERF_RECORD_MISC_KERNEL;
+}
+
 /* Whether perf wrote it, to describe what was there before the recording. */
 static inline bool record_is_made_up(const struct record *record)
 {
