@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/utsname.h>
@@ -24,7 +25,7 @@ struct writer {
 	const struct row_options *options;
 	enum row_format format;
 	int fd;
-	bool must_truncate, reader_left, failed;
+	bool must_truncate, feeds_pipe, reader_left, failed;
 	uint64_t matches, written;
 	struct buf out, line, scratch, machine;
 
@@ -57,6 +58,8 @@ struct writer *writer_new(int fd, bool replace, const struct row_options *option
 	writer->options = options;
 	writer->fd = fd;
 	writer->must_truncate = replace;
+	/* Small writes cost little at a stream's pace, and a signal is how a stream ends. */
+	writer->feeds_pipe = options->is_stream && fcntl(fd, F_GETPIPE_SZ) > 0;
 	writer->format = options->format;
 	if (writer->format == FORMAT_AUTO)
 		writer->format = is_terminal ? FORMAT_TABLE : FORMAT_TSV;
@@ -238,7 +241,8 @@ static void write_out(struct writer *writer)
 			err = -errno;
 		writer->must_truncate = false;
 		if (!err)
-			err = file_write_all(writer->fd, buf_str(&writer->out));
+			err = file_write_lines(writer->fd, buf_str(&writer->out),
+					       writer->feeds_pipe);
 	}
 	writer->out.len = 0;
 	if (err == -EPIPE) {
@@ -265,10 +269,23 @@ static void put_header(struct writer *writer)
 	writer->out.data[writer->out.len - 1] = '\n';
 }
 
+/* Whether a reader would pass over it, as a comment or a blank line. */
+static bool looks_like_no_row(const struct writer *writer, struct str row)
+{
+	if (row.ptr[0] == '#')
+		return writer->options->no_header || writer->shown.at[0].type != TYPE_TEXT ||
+		       str_starts(row, "# ");
+	return row.ptr[0] == ' ' && !str_trim(row).len;
+}
+
 static void put_row(struct writer *writer, struct str row)
 {
 	put_header(writer);
 	if (writer->format == FORMAT_TSV) {
+		if (looks_like_no_row(writer, row)) {
+			buf_add_text(&writer->out, row.ptr[0] == '#' ? "\\x23" : "\\x20");
+			row = str_skip(row, 1);
+		}
 		buf_add(&writer->out, row);
 		buf_add_char(&writer->out, '\n');
 	} else if (writer->format == FORMAT_JSON) {
