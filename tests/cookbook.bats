@@ -34,7 +34,7 @@ try() {
 
 try_all() {
 	local example
-	for example in ../examples/"$1".*; do
+	for example in ../examples/"$1".[0-9]*; do
 		assert [ -s "$example" ]
 		try "$(<"$example")"
 	done

@@ -64,6 +64,16 @@ assert_whole_rows() {
 	assert_equal "$(grep -E "$opened" trace | grep -v O_PATH)" ''
 }
 
+@test "no plug-in is loaded with file capabilities" {
+	require_root
+	[[ ! $SANITIZED ]] || skip "LeakSanitizer cannot run with file capabilities"
+	cp "$STAGE/build/bin/procinspect" "$STAGE/tmp/capable"
+	setcap cap_sys_ptrace+ep "$STAGE/tmp/capable" || skip "no file capabilities on this file system"
+	run -3 as_nobody "$STAGE/tmp/capable" script "$FIXTURES/plugin" /dev/null
+	rm "$STAGE/tmp/capable"
+	assert_output --partial 'this program has file capabilities'
+}
+
 @test "--keep follows no link out of its directory" {
 	require_perf
 	id=$(build_id_of "$FIXTURES/patterns")

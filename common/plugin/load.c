@@ -1,6 +1,7 @@
 /* Loading a plug-in, and checking that it speaks our interface. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <sys/auxv.h>
 #include <sys/param.h>
 
 #include <pi/config.h>
@@ -27,7 +28,9 @@ static const char *why_unloadable(const char *path)
 
 static void *open_library(const char *path)
 {
-	const char *problem = why_unloadable(path);
+	/* A plug-in is the caller's own code, which must not get what the file was granted. */
+	const char *problem =
+		getauxval(AT_SECURE) ? "this program has file capabilities" : why_unloadable(path);
 	struct buf exact = { 0 };
 	void *library = NULL;
 
