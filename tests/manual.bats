@@ -1,4 +1,5 @@
 # The help and the manual are held to the program.
+# shellcheck disable=SC2013 # each line is a word
 
 load helpers
 

@@ -1,4 +1,5 @@
 # The program as a whole: its own flags, doctor, and the progress of long work.
+# shellcheck disable=SC2154 # "run" sets stderr
 
 load helpers
 

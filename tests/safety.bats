@@ -100,8 +100,9 @@ assert_whole_rows() {
 		'pi-ps $PID | pi-top comm' 'pi-watch -- "./$evil" join 1' 'pi-sym -e "$evil.none" 1' \
 		'printf "comm\n$evil\n" | pi-top --format json comm' 'echo "$evil" | pi-maps' 'pi-ps -o "$evil"'; do
 		script -qc "stty cols 500; $command" /dev/null >screen
-		grep -qF '1b]0;x' screen || fail "$command: $(cat -v screen)"
-		! grep -qP '[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]' screen || fail "$command: $(cat -v screen)"
+		shown=$(cat -v screen)
+		grep -qF '1b]0;x' screen || fail "$command: $shown"
+		! grep -qP '[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]' screen || fail "$command: $shown"
 	done
 }
 
@@ -160,9 +161,9 @@ stall_reader() {
 
 @test "with a reader that stalls, rows and losses add up to the events" {
 	"$FIXTURES/bpf-allowed" || skip "BPF is not permitted"
-	mkfifo done
-	pi-watch --source bpf -H -e exec,exit,fork --ring-size 256K -- sh -c '"$0" 5000; echo >done' "$FIXTURES/storm" \
-		2>errors | { cat done >/dev/null && cat; } >rows
+	mkfifo ended
+	pi-watch --source bpf -H -e exec,exit,fork --ring-size 256K -- sh -c '"$0" 5000; echo >ended' "$FIXTURES/storm" \
+		2>errors | { cat ended >/dev/null && cat; } >rows
 	lost=$(awk '$2 == "lost" { n += $3 } END { print n + 0 }' errors)
 	assert_between 1 "$lost" 15000
 	# The shell has no fork.

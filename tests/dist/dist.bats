@@ -80,8 +80,8 @@ main_job() {
 	assert_equal "$(inside watch -H -e exit -o status -- /procinspect absent 2>/dev/null)" 2
 	inside prof -- /patterns-static gather 300 2>/dev/null | inside sym | inside top -H -o sym -n1 sym >hottest
 	assert_equal "$(cat hottest)" gather
-	inside ibs --source faults -- /patterns-static gather 1 2>/dev/null | inside sym >faults
-	grep -qw hot_table faults
+	inside ibs --source faults -- /patterns-static gather 1 2>/dev/null | inside sym >touched
+	grep -qw hot_table touched
 	assert_equal "$(inside doctor -H -o available -w source=proc)" 1
 	assert_equal "$(root/procinspect ps -H -o user,group $$)" "$(rows 'root|root')"
 }
