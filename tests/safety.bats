@@ -94,7 +94,8 @@ assert_whole_rows() {
 @test "no control character of a target's reaches the terminal" {
 	evil=$'\e]0;x\a\xc2\x9b\x9b'
 	cp "$FIXTURES/process" "$evil"
-	start env "$evil=$evil" "./$evil" named "$evil" 4<"$evil"
+	cp "$evil" "$evil.held"
+	start env "$evil=$evil" "./$evil" named "$evil" 4<"$evil.held"
 	export evil PID
 	for command in 'pi-ps -o +exe $PID' 'pi-maps $PID' 'pi-fd $PID' 'pi-info env $PID' 'pi-stack $PID' \
 		'pi-ps $PID | pi-top comm' 'pi-watch -- "./$evil" join 1' 'pi-sym -e "$evil.none" 1' \
