@@ -119,6 +119,7 @@ const struct applet doctor_applet = {
 		    "  procinspect doctor -w source=bpf -w available=1 >/dev/null && echo yes\n",
 	.flags = (const struct flag[]){ { 0 } },
 	.input = INPUT_OPERANDS,
+	.prints_prose = true,
 	.columns = columns,
 	.run = run,
 };

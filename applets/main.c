@@ -110,7 +110,7 @@ static int run_by_argument(int argc, char **argv)
 
 	if (applet)
 		return cli_main(applet, argc - 1, argv + 1);
-	if (str_is(word, "--help") || str_is(word, "-h"))
+	if (str_is(word, "--help") || str_is(word, "-h") || str_is(word, "help"))
 		return cli_print(overview());
 	if (str_is(word, "--version"))
 		return cli_print(STR("procinspect " PROCINSPECT_VERSION "\n"));

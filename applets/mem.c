@@ -89,12 +89,11 @@ static size_t print(struct row *row, struct str bytes, size_t wanted)
 		row->address = start + done;
 		row->bytes = (struct str){ bytes.ptr + done, MIN(ROW_BYTES, wanted - done) };
 		row->instruction.len = 0;
-		/* A byte that starts no instruction gets a row of its own. */
 		if (HAS_DECODER && wants_code)
-			row->bytes.len =
-				MAX(disassemble(str_skip(bytes, done), row->is_32bit, row->address,
-						&row->instruction, &row->target),
-				    1);
+			row->bytes.len = disassemble(str_skip(bytes, done), row->is_32bit,
+						     row->address, &row->instruction, &row->target);
+		/* A byte that starts no instruction gets a row of its own. */
+		row->bytes.len = MAX(row->bytes.len, 1);
 		writer_row(row->writer, field, row);
 	}
 	return done;
@@ -152,6 +151,8 @@ static void run(struct cli *cli)
 		cli_usage_error("expected -p, and an address or a name");
 	if (wants_raw && wants_code)
 		cli_usage_error("give --raw or --disasm, not both");
+	if (wants_raw && cli->rows->format != FORMAT_AUTO)
+		cli_usage_error("--raw gives bytes, which have no format");
 	if (wants_code && !HAS_DECODER)
 		cli_usage_error("--disasm: " NO_DECODER);
 	length = cli->operands.len == 2 ? parse_length(&cli->operands) : 0;

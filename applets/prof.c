@@ -22,8 +22,21 @@ static const char *parse_cpus(const char *argument, void *to)
 	return is_good ? NULL : "a list of online CPUs, such as 0-3,8";
 }
 
+static const char *parse_event(const char *argument, void *to)
+{
+	return *(const char **)to ? "only one -e; run pi-prof once for each event"
+				  : flag_text(argument, to);
+}
+
+static void each_event(void (*visit)(const char *name, void *context), void *context)
+{
+	event_each_name(visit, context);
+	visit("write:", context);
+	visit("access:", context);
+}
+
 static const struct flag flags[] = {
-	{ 'e', "event", "EVENT", flag_text, &options.event_name,
+	{ 'e', "event", "EVENT", parse_event, &options.event_name,
 	  "what to sample, or write:SYMBOL to watch a variable" },
 	{ 'F', "frequency", "HZ", flag_positive, &options.rate.frequency,
 	  "samples a second for each thread (999)" },
@@ -76,7 +89,7 @@ static void settle_options(struct writer *writer)
 
 static void run(struct cli *cli)
 {
-	struct feed feed = { .step = profiler_step };
+	struct feed feed = { .begin = profiler_begin, .step = profiler_step };
 	struct profiler *profiler;
 	const struct scope *scope;
 
@@ -102,7 +115,7 @@ const struct applet prof_applet = {
 	.flags = flags,
 	.input = INPUT_TARGETS,
 	.observes = true,
-	.each_event = event_each_name,
+	.each_event = each_event,
 	.columns = profile_columns,
 	.run = run,
 };

@@ -129,7 +129,7 @@ static size_t add_events(struct str list, bool were_asked_for)
 		vec_push(&options.events, counted);
 		if (problem)
 			cli_usage_error("-e '%s': %s", counted.name, problem);
-		counted.err = event_fit(&counted.event);
+		counted.err = event_fit_to_count(&counted.event);
 		options.events.at[options.events.len - 1] = counted;
 		working += !counted.err;
 		why.len = 0;

@@ -131,7 +131,10 @@ assert_stacks() {
 	kill -USR1 "$PID"
 	finish "$OBSERVER"
 	assert_equal "$(count_rows 1 live)" 60
-	run -125 pi-prof -e write:no_such_thing -- true
+	cp named before
+	run -125 pi-prof -e write:no_such_thing -O named -- touch ran
+	cmp named before
+	[[ ! -e ran ]]
 	assert_output --partial "is named 'no_such_thing'"
 }
 

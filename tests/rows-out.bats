@@ -128,6 +128,15 @@ END
 	assert_equal "${#lines[1]}" 51
 }
 
+@test "on a terminal a stack keeps its inner frames, and doctor's words are all there" {
+	rows 'stack' "$(seq -s';' -f 'frame%g' 40)" >stacks
+	run -0 script -qec "stty cols 50 rows 10; pi-top stack <stacks" /dev/null
+	assert_line -n 1 --regexp $' \\+[^ ]*;frame39;frame40\r$'
+	script -qec "stty cols 60 rows 10; pi-doctor -o source,remedy" /dev/null | tr -d '\r' >screen
+	assert_equal "$(awk 'length > 60' screen)" ''
+	assert_equal "$(xargs -d '\n' <screen | tr -s ' ')" "$(pi-doctor -o source,remedy | tr '\t\n' '  ' | sed 's/ $//')"
+}
+
 @test "-O replaces a file, but a refused run leaves it alone" {
 	seq 1000 >out
 	run -2 pi-ps -O out -o nonsense $$

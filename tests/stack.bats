@@ -164,6 +164,11 @@ assert_agrees_with_eu_stack() {
 	run -2 pi-mem -p "$PID" greeting many
 }
 
+@test "pi-mem: a symbol may have an offset" {
+	asleep "$FIXTURES/stacks" jit rest
+	assert_equal "$(pi-mem -H -o hex -p "$PID" three_parts+2 4)" "$(pi-mem -H -o hex -p "$PID" three_parts 6 | cut -c5-)"
+}
+
 @test "pi-mem: a partial read gives what there was, and says where it stopped" {
 	asleep "$FIXTURES/stacks" waiters 0
 	local end
@@ -180,5 +185,5 @@ assert_agrees_with_eu_stack() {
 	pi-mem --disasm -p "$PID" three_parts | pi-sym -w text~^call -w data_sym=spin -w sym=three_parts
 	run -0 pi-mem -H --disasm -o text,target_loc -p "$PID" "$READY" 15
 	assert_equal "${#lines[@]}" 7
-	assert_line -n 4 --regexp "^jnz .*\[jit\]@$PID\.[0-9]+\+$(printf %#x $((READY + 9)))$"
+	assert_line -n 4 --regexp "^jnz 0x[0-9a-f]+"$'\t'"\[jit\]@$PID\.[0-9]+\+$(printf %#x $((READY + 9)))$"
 }

@@ -93,3 +93,9 @@ assert_near() {
 	pi-stat -e 'msr/tsc/,tsc,msr/event=0/' -O rows -- "$FIXTURES/patterns" compute 50
 	assert_equal "$(count_rows 'F["value"] > 10000000' rows)" 3
 }
+
+@test "a clock cannot be split into user and kernel time" {
+	run -0 --separate-stderr pi-stat -H -o event,value -e task-clock:u -- true
+	assert_rows 'task-clock:u|-'
+	assert_regex "$stderr" 'a clock counts user and kernel time as one'
+}

@@ -87,6 +87,23 @@ jit_location() {
 	assert_equal "$(ask sym -e "$libc" --lookup __GI___libc_malloc --lookup _int_malloc)" $'malloc\n_int_malloc'
 }
 
+@test "--lookup tells a function from its statics, and finds those of C by their names" {
+	echo 'int next(int step) { static int calls; return calls += step; } int main() { return next(1); }' >statics.c
+	gcc -o c statics.c
+	g++ -x c++ -o cc statics.c
+	assert_equal "$(ask sym -e cc --lookup next)" 'next(int)'
+	assert_equal "$(ask sym -e c --lookup calls)" calls.0
+}
+
+@test "--asm gives the instruction that holds an address in its middle" {
+	build program
+	read -r start next < <(objdump -w --disassemble=work program |
+		awk -F'[:\t]' '/^ +[0-9a-f]+:/ && (found || (found = /\(%rip\)/)) { print "0x" substr($1, match($1, /[^ ]/)) }' | xargs)
+	next=${next%% *}
+	assert_regex "$(ask insn --asm -e program "$start")" '%rip'
+	assert_equal "$(ask insn --asm -e program "$(printf %x $((next - 1)))")" "$(ask insn --asm -e program "$start")"
+}
+
 @test "--lookup gives every address of a name, in a file or a process" {
 	g++ -o classes "$SOURCES/classes.cc"
 	run -0 pi-sym -e classes --lookup shop::Till::add

@@ -71,7 +71,14 @@ bool command_release(void)
 	if (write(command.gate, "", 1) == 1 && read(command.gate, &err, sizeof(err)) > 0)
 		diag_error("cannot run %s: %s", command.name, strerror(err));
 	close(command.gate);
+	command.gate = -1;
 	return !err;
+}
+
+void command_abandon(void)
+{
+	kill(command.pid, SIGKILL);
+	command.was_released = false;
 }
 
 /* It stays unreaped: a source may have yet to see it, and signals are still sent to its pid. */
@@ -106,7 +113,7 @@ int command_finish(void)
 {
 	if (!command.pid)
 		return -1;
-	if (!command.was_released)
+	if (command.gate >= 0)
 		close(command.gate);
 	if (!await_end(0))
 		return -1;

@@ -63,6 +63,8 @@ bool observe_has_run(void);
 pid_t command_hold(char **argv, bool stdout_to_stderr);
 /* Returns false if it could not be executed. */
 bool command_release(void);
+/* Ends one that has yet to run its first instruction. */
+void command_abandon(void);
 bool command_has_ended(void);
 /* Waits for it, and returns its exit status as a shell gives it, or -1 if it never ran. */
 int command_finish(void);

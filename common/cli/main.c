@@ -242,6 +242,7 @@ static char **parse_command_line(int argc, char **argv)
 
 	rows.format = wants_json ? FORMAT_JSON : (enum row_format)format.chosen;
 	rows.is_stream = applet->observes;
+	rows.is_prose = applet->prints_prose;
 	if (wants_quiet)
 		diag_set_quiet();
 	answer_questions(groups);

@@ -88,6 +88,10 @@ void cli_observe(const struct feed *feed)
 	has_run = true;
 	if (command && !command_release())
 		return;
+	if (command && feed->begin && !feed->begin(feed->context)) {
+		command_abandon();
+		return;
+	}
 	while (now < deadline && !cli_should_stop() && !command_has_ended()) {
 		int64_t due = feed->due ? feed->due(feed->context) : deadline;
 		int64_t left_ms = MAX(MIN(due, deadline) - now, 0) / NS_PER_MS + 1;

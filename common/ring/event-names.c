@@ -217,10 +217,20 @@ int event_fit(struct named_event *event)
 	return err == -EINVAL ? -EACCES : err;
 }
 
+/* A clock's samples heed :u and :k, but its count is of all the time whatever they say. */
+int event_fit_to_count(struct named_event *event)
+{
+	return event->is_clock && (event->attr.exclude_kernel || event->attr.exclude_user)
+		       ? -ERANGE
+		       : event_fit(event);
+}
+
 void event_explain(struct buf *out, const struct named_event *event, int err)
 {
 	if (err == -EDOM)
 		buf_add_text(out, "it happens only in the kernel, which :u leaves out");
+	else if (err == -ERANGE)
+		buf_add_text(out, "a clock counts user and kernel time as one; leave out :u or :k");
 	else if (err == -ENOENT || err == -EOPNOTSUPP || err == -ENODEV || err == -EINVAL)
 		buf_add_text(
 			out,

@@ -48,9 +48,10 @@ static bool has_capabilities(void)
 static void explain(struct buf *why, int err)
 {
 	if (!has_capabilities())
-		buf_printf(why,
-			   "BPF takes CAP_BPF and CAP_PERFMON, which uid %u lacks; run as root",
-			   geteuid());
+		buf_printf(
+			why,
+			"BPF takes CAP_BPF and CAP_PERFMON, and uid %u lacks one or both; run as root",
+			geteuid());
 	else if (err == -EPERM)
 		buf_add_text(why, "BPF is not permitted: CAP_BPF and CAP_PERFMON do not count in a "
 				  "user namespace, and seccomp or lockdown can forbid it; "

@@ -78,7 +78,7 @@ static bool arm(struct profiler *profiler)
 					  .exclude_hv = 1 };
 	if (!watchpoint->length && size > attr->bp_len)
 		diag_note("watching only the first %llu of its %" PRIu64
-			  " bytes; an address picks others",
+			  " bytes; NAME+OFFSET picks others",
 			  attr->bp_len, size);
 	profiler_ask_for_stack(profiler, attr);
 	profiler->watched.address = address;
@@ -121,7 +121,6 @@ bool watchpoint_step(struct profiler *profiler)
 {
 	pid_t pid = profiler->recording.scope->pids.at[0];
 	siginfo_t info = { 0 };
-	bool is_armed;
 
 	if (waitid(P_PID, pid, &info, WSTOPPED | WEXITED | WNOWAIT) || info.si_code != CLD_TRAPPED)
 		return false;
@@ -130,7 +129,5 @@ bool watchpoint_step(struct profiler *profiler)
 			       (void *)(intptr_t)(info.si_status >> 8 ? 0 : info.si_status));
 	profiler->watched.awaits_exec = false;
 	recording_step(&profiler->recording, true);
-	is_armed = arm(profiler);
-	ptrace(PTRACE_DETACH, pid, NULL, NULL);
-	return is_armed;
+	return arm(profiler) && !ptrace(PTRACE_DETACH, pid, NULL, NULL);
 }

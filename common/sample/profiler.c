@@ -29,7 +29,12 @@ static void emit(struct profiler *profiler, struct profile_sample sample, struct
 	sample.comm = tracker_comm(tracker, process, sample.tid);
 	sample.subject = (struct unwind_subject){ tracker, process };
 	profiler->samples++;
-	profiler->truncated += sample.frames->is_truncated;
+	/* During an exec the registers are of a program that has gone, and so nothing is missing.
+	 */
+	profiler->truncated +=
+		sample.frames->is_truncated &&
+		(!sample.frames->in_kernel || sample.frames->len > sample.frames->in_kernel ||
+		 sample.frames->len == profiler->options->depth);
 	profiler->options->emit(&sample, profiler->options->context);
 }
 
@@ -232,15 +237,21 @@ const struct capture *profiler_capture(const struct profiler *profiler)
 	return profiler->recording.capture;
 }
 
-bool profiler_step(void *context, bool is_last)
+bool profiler_begin(void *context)
 {
 	struct profiler *profiler = context;
-	bool goes_on;
 
 	while (profiler->watched.awaits_exec)
 		if (!watchpoint_step(profiler))
-			return profiler->watched.awaits_exec = false;
-	goes_on = recording_step(&profiler->recording, is_last);
+			return false;
+	return true;
+}
+
+bool profiler_step(void *context, bool is_last)
+{
+	struct profiler *profiler = context;
+	bool goes_on = recording_step(&profiler->recording, is_last);
+
 	if (is_last)
 		idmap_foreach(slot, &profiler->blocked)
 			end_wait(profiler, slot->value, capture_now(profiler->recording.capture));

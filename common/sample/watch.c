@@ -7,6 +7,9 @@
 /* Reading all of /proc again must not be what keeps us behind. */
 #define RESYNC_PAUSE_NS NS_PER_SECOND
 
+/* What the perf source must find in /proc, where a brief process has left nothing. */
+#define READ_TOO_LATE (FACT_ARGUMENTS | FACT_HOST | FACT_EXE | FACT_CWD | FACT_CGROUP | FACT_NSPID)
+
 const char *const watch_action_names[WATCH_ACTIONS] = { "exec", "exit", "fork", "rename",
 							"signal" };
 
@@ -26,7 +29,7 @@ static struct ranking rank_sources(const struct scope *scope, const struct watch
 {
 	if (!scope->starts_at_exec)
 		return (struct ranking){ { &watch_by_bpf, &watch_by_perf }, 2 };
-	if (options->wanted & (watch_by_perf.lacks | FACT_ARGUMENTS) ||
+	if (options->wanted & (watch_by_perf.lacks | READ_TOO_LATE) ||
 	    options->actions & ~watch_by_perf.actions)
 		return (struct ranking){ { &watch_by_bpf, &watch_by_ptrace, &watch_by_perf }, 3 };
 	return (struct ranking){ { &watch_by_bpf, &watch_by_perf, &watch_by_ptrace }, 3 };

@@ -1,13 +1,36 @@
 /* From a name to its addresses. */
+#include <pi/number.h>
+
 #include "symbolizer.h"
+
+/* "(int) const" is, but "(int)::count" goes on to name one of the function's statics. */
+static bool is_parameters(struct str rest)
+{
+	size_t depth = 0;
+
+	if (!str_starts(rest, "("))
+		return false;
+	do {
+		depth += (rest.ptr[0] == '(') - (rest.ptr[0] == ')');
+		rest = str_skip(rest, 1);
+	} while (depth && rest.len);
+	return !str_has(rest, ':');
+}
 
 static bool has_name(struct symbolizer *symbolizer, const struct symbol *symbol, struct str name)
 {
-	struct str whole = demangle(symbol->name, &symbolizer->demangled);
+	struct str whole = demangle(symbol->name, &symbolizer->demangled), rest;
+	uint64_t number;
 
-	return str_equal(symbol->name, name) || str_equal(whole, name) ||
-	       (whole.len > name.len && whole.ptr[name.len] == '(' &&
-		!memcmp(whole.ptr, name.ptr, name.len) && name_is_mangled(symbol->name));
+	if (str_equal(symbol->name, name))
+		return true;
+	if (whole.len < name.len || !str_equal((struct str){ whole.ptr, name.len }, name))
+		return false;
+	rest = str_skip(whole, name.len);
+	if (name_is_mangled(symbol->name))
+		return !rest.len || is_parameters(rest);
+	/* gcc numbers the statics of C functions. */
+	return !symbol->is_code && str_strip_prefix(&rest, ".") && parse_uint(rest, &number);
 }
 
 static void look_in(struct symbolizer *symbolizer, struct module *module, uint64_t bias,

@@ -187,10 +187,15 @@ static void put_instruction(struct buf *out, struct symbolizer *symbolizer, cons
 {
 	struct module *module = spot->module;
 	const struct symbol *symbol;
+	struct symbol holder;
 	uint64_t target;
 
-	if (!HAS_DECODER || !has_code(module) ||
-	    !elf_file_disassemble(module->file, spot->address, out, &target))
+	if (!HAS_DECODER || !has_code(module))
+		return;
+	/* A caller's frame and a watchpoint's sample are at the last byte of their instruction. */
+	if (!elf_file_disassemble(module->file,
+				  find_holder(spot, &holder) ? holder.address : spot->address,
+				  spot->address, out, &target))
 		return;
 	symbol = target ? module_symbol(module, target) : NULL;
 	if (!symbol)

@@ -7,7 +7,7 @@
 
 #include "module.h"
 
-bool operand_resolve(struct str operand, pid_t pid, uint64_t *address, uint64_t *size)
+static bool resolve(struct str operand, pid_t pid, uint64_t *address, uint64_t *size)
 {
 	const struct sym_options options = { 0 };
 	struct addresses found = { 0 };
@@ -39,4 +39,18 @@ bool operand_resolve(struct str operand, pid_t pid, uint64_t *address, uint64_t 
 	symbolizer_free(symbolizer);
 	vec_free(&found);
 	return is_clear;
+}
+
+bool operand_resolve(struct str operand, pid_t pid, uint64_t *address, uint64_t *size)
+{
+	const char *plus = memrchr(operand.ptr, '+', operand.len);
+	uint64_t offset = 0;
+
+	if (plus && parse_uint_or_hex(str_between(plus + 1, str_end(operand)), &offset))
+		operand = str_between(operand.ptr, plus);
+	if (!resolve(operand, pid, address, size))
+		return false;
+	*address += offset;
+	*size = offset < *size ? *size - offset : 0;
+	return true;
 }

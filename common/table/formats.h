@@ -11,6 +11,7 @@ struct grid {
 	struct buf cells;    /* the rows not yet drawn, a tab after each cell */
 	VEC(size_t) widths;  /* they only grow, so that a stream's rows stay in line */
 	size_t screen_width; /* 0 for no limit */
+	bool wraps;	     /* texts that do not fit, rather than cutting them */
 	bool is_stream;	     /* rows are drawn before all are known, so leave room for wider ones */
 };
 

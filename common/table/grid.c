@@ -6,7 +6,7 @@
 
 #include "formats.h"
 
-enum { GAP = 2, NARROWEST_TEXT = 6 };
+enum { GAP = 2, NARROWEST_TEXT = 6, NARROWEST_SUBJECT = 20, SUBJECT_SHARES = 4 };
 
 /* The screen cells of a character that is not ASCII. Fields are UTF-8 in any locale. */
 static size_t wide_width(struct str character)
@@ -59,8 +59,28 @@ void grid_add_row(struct grid *grid, const struct columns *columns, struct str r
 	}
 }
 
-static size_t usual_width(const struct column *column)
+/* What a row is about, and so the last to give up its room. */
+static bool is_subject(const struct column *column)
 {
+	return !strcmp(column->name, "args") || !strcmp(column->name, "stack");
+}
+
+static size_t usual_width(const struct grid *grid, const struct column *column)
+{
+	/* Were it to grow later, it would narrow the others and spoil their line. */
+	if (is_subject(column))
+		return grid->screen_width;
+	switch (column_lookup(str_from(column->name))) {
+	case COL_COMM:
+	case COL_EVENT:
+		return 16;
+	case COL_VALUE:
+		return 12;
+	case COL_UID:
+		return 4;
+	default:
+		break;
+	}
 	switch (column->type) {
 	case TYPE_TIME:
 		return 12;
@@ -69,7 +89,7 @@ static size_t usual_width(const struct column *column)
 	case TYPE_LOCATION:
 		return 20;
 	case TYPE_TEXT:
-		return column->id == COL_COMM ? 15 : 0;
+		return 0;
 	default:
 		return 7;
 	}
@@ -81,7 +101,7 @@ static void measure(struct grid *grid, const struct columns *columns)
 
 	while (grid->widths.len < columns->len)
 		vec_push(&grid->widths,
-			 grid->is_stream ? usual_width(&columns->at[grid->widths.len]) : 0);
+			 grid->is_stream ? usual_width(grid, &columns->at[grid->widths.len]) : 0);
 	for (size_t i = 0; cells.len; i = (i + 1) % columns->len) {
 		struct str cell = str_cut(&cells, '\t');
 		size_t width = clip(&cell, SIZE_MAX);
@@ -90,7 +110,17 @@ static void measure(struct grid *grid, const struct columns *columns)
 	}
 }
 
-/* Narrows the widest texts until a line fits the screen. Numbers are never cut. */
+/* How readily the column gives up a cell: 0 if it cannot. Numbers are never cut. */
+static size_t slack(const struct column *column, size_t width)
+{
+	if (type_is_numeric(column->type) || width <= MAX(strlen(column->name), NARROWEST_TEXT))
+		return 0;
+	if (is_subject(column))
+		return width > NARROWEST_SUBJECT ? width : 0;
+	return width * SUBJECT_SHARES;
+}
+
+/* Narrows the widest texts until a line fits the screen. */
 static void fit(struct grid *grid, const struct columns *columns)
 {
 	size_t *widths = grid->widths.at, total = GAP * (columns->len - 1);
@@ -101,48 +131,100 @@ static void fit(struct grid *grid, const struct columns *columns)
 		total += widths[i];
 	}
 	for (; total > grid->screen_width; total--) {
-		size_t *widest = NULL;
+		size_t loosest = 0;
 
-		for (size_t i = 0; i < columns->len; i++)
-			if (!type_is_numeric(columns->at[i].type) &&
-			    widths[i] > MAX(strlen(columns->at[i].name), NARROWEST_TEXT) &&
-			    (!widest || widths[i] > *widest))
-				widest = &widths[i];
-		if (!widest)
+		for (size_t i = 1; i < columns->len; i++)
+			if (slack(&columns->at[i], widths[i]) >
+			    slack(&columns->at[loosest], widths[loosest]))
+				loosest = i;
+		if (!slack(&columns->at[loosest], widths[loosest]))
 			break;
-		--*widest;
+		widths[loosest]--;
 	}
 }
 
-static void draw_cell(struct buf *out, struct str cell, size_t width, bool to_right, bool is_last)
+/* A stack loses its outer frames, which say least. */
+static struct str last_that_fits(struct str text, size_t width)
 {
+	struct str whole = text, head = text;
+	size_t excess = clip(&whole, SIZE_MAX) - width;
+
+	if (clip(&head, excess) < excess) {
+		head = text;
+		clip(&head, excess + 1);
+	}
+	return str_skip(text, head.len);
+}
+
+/* Takes from @cell the words that fit, or if not even one does, the characters. */
+static struct str take_words(struct str *cell, size_t width)
+{
+	struct str line = *cell;
+	const char *space;
+
+	clip(&line, width);
+	space = line.len < cell->len ? memrchr(line.ptr, ' ', line.len + 1) : NULL;
+	if (space)
+		line = str_between(line.ptr, space);
+	*cell = str_trim(str_skip(*cell, line.len));
+	return line;
+}
+
+static void draw_cell(struct buf *out, const struct column *column, struct str cell, size_t width,
+		      bool is_last)
+{
+	bool to_right = type_is_numeric(column->type), keeps_end = column->type == TYPE_STACK;
 	struct str shown = cell;
 	size_t used = clip(&shown, width);
 	bool is_cut = shown.len < cell.len;
 
+	if (is_cut && keeps_end)
+		shown = last_that_fits(cell, width - 1);
 	if (is_cut)
 		used = clip(&shown, width - 1) + 1;
 	buf_fill(out, ' ', to_right ? width - used : 0);
+	buf_fill(out, '+', is_cut && keeps_end);
 	buf_add(out, shown);
-	buf_fill(out, '+', is_cut);
+	buf_fill(out, '+', is_cut && !keeps_end);
 	if (is_last)
 		buf_add_char(out, '\n');
 	else
 		buf_fill(out, ' ', (to_right ? 0 : width - used) + GAP);
 }
 
+/* Draws the next line of @row, which is all of it unless it wraps. Returns whether more is left. */
+static bool draw_line(struct buf *out, const struct grid *grid, const struct columns *columns,
+		      struct str *row)
+{
+	bool has_more = false;
+
+	for (size_t i = 0; i < columns->len; i++) {
+		size_t width = grid->widths.at[i];
+
+		draw_cell(out, &columns->at[i], grid->wraps ? take_words(&row[i], width) : row[i],
+			  width, i + 1 == columns->len);
+		has_more |= grid->wraps && row[i].len;
+	}
+	return has_more;
+}
+
 void grid_draw(struct grid *grid, const struct columns *columns, struct buf *out)
 {
-	struct str cells = buf_str(&grid->cells);
+	struct str cells = buf_str(&grid->cells), *row;
 
 	if (!cells.len)
 		return;
 	measure(grid, columns);
 	if (grid->screen_width)
 		fit(grid, columns);
-	for (size_t i = 0; cells.len; i = (i + 1) % columns->len)
-		draw_cell(out, str_cut(&cells, '\t'), grid->widths.at[i],
-			  type_is_numeric(columns->at[i].type), i + 1 == columns->len);
+	row = mem_zarray(columns->len, sizeof(*row));
+	while (cells.len) {
+		for (size_t i = 0; i < columns->len; i++)
+			row[i] = str_cut(&cells, '\t');
+		while (draw_line(out, grid, columns, row))
+			;
+	}
+	free(row);
 	grid->cells.len = 0;
 }
 

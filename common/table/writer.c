@@ -65,6 +65,7 @@ struct writer *writer_new(int fd, bool replace, const struct row_options *option
 	if (writer->format == FORMAT_AUTO)
 		writer->format = is_terminal ? FORMAT_TABLE : FORMAT_TSV;
 	writer->grid.screen_width = is_terminal ? screen.ws_col : 0;
+	writer->grid.wraps = options->is_prose;
 	writer->grid.is_stream = options->is_stream && !options->sort.len;
 	if (!uname(&system))
 		put_name(&writer->machine, system.nodename);

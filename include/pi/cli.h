@@ -67,7 +67,8 @@ struct applet {
 	const char *examples;
 	const struct flag *flags;
 	enum applet_input input;
-	bool observes; /* over time: it takes -d and a command */
+	bool prints_prose; /* which a terminal wraps, and does not cut */
+	bool observes;	   /* over time: it takes -d and a command */
 	/* For one with targets and other operands too: takes any that is no pid. May be NULL. */
 	void (*take_operand)(const char *operand);
 	/* For completion: calls @visit with each name that its -e takes. May be NULL. */

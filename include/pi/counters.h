@@ -38,7 +38,7 @@ bool reading_share(const struct counter_reading *reading, double *share);
 enum counter_split { SPLIT_BY_TARGET, SPLIT_BY_CPU, SPLIT_BY_PROCESS };
 
 struct counter_options {
-	struct counted_events events; /* each has been through event_fit() */
+	struct counted_events events; /* each has been through event_fit_to_count() */
 	enum counter_split split;
 	int64_t interval; /* or 0 */
 	bool is_cumulative;

@@ -67,11 +67,14 @@ bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t 
 /* Reads up to @size bytes of one segment's contents, and returns how many. */
 size_t elf_file_read(const struct elf_file *file, uint64_t address, void *to, size_t size);
 
-/* Appends the instruction. @target is an address that it names relative to its own, or 0. */
-bool elf_file_disassemble(const struct elf_file *file, uint64_t address, struct buf *out,
-			  uint64_t *target);
+/*
+ * Appends the instruction that holds @address, found by decoding from one at @start.
+ * @target is an address that it names relative to its own, or 0.
+ */
+bool elf_file_disassemble(const struct elf_file *file, uint64_t start, uint64_t address,
+			  struct buf *out, uint64_t *target);
 
-/* The same for the first instruction in @bytes. Returns its length, or 0 if it is none. */
+/* The same for the first in @bytes. Returns its length, or 0 if it is none. */
 size_t disassemble(struct str bytes, bool is_32bit, uint64_t address, struct buf *out,
 		   uint64_t *target);
 

@@ -29,4 +29,5 @@ const char *event_kind_name(enum event_kind kind);
  * negative errno, which event_explain() puts in words.
  */
 int event_fit(struct named_event *event);
+int event_fit_to_count(struct named_event *event);
 void event_explain(struct buf *out, const struct named_event *event, int err);

@@ -10,6 +10,9 @@ struct feed {
 	void *context;
 	const struct pollfd *fds; /* what to wait for, though never for long */
 	size_t fd_count;
+	/* If set, called once a command is let go. False refuses it, which must then still be held.
+	 */
+	bool (*begin)(void *context);
 	/* Delivers what has come, or with @is_last all. Returns false if no more can come. */
 	bool (*step)(void *context, bool is_last);
 	/* If set, when it must next be stepped, by CLOCK_MONOTONIC. */

@@ -46,7 +46,8 @@ struct profiler;
 /* Reports why, and returns NULL, if it cannot. Both arguments must outlive it. */
 struct profiler *profiler_open(const struct scope *scope, const struct profiler_options *options);
 const struct capture *profiler_capture(const struct profiler *profiler);
-/* The step of a feed. */
+/* The beginning and the step of a feed. */
+bool profiler_begin(void *profiler);
 bool profiler_step(void *profiler, bool is_last);
 /* Reports what was lost or truncated. */
 void profiler_close(struct profiler *profiler);

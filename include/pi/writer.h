@@ -14,6 +14,7 @@ struct row_options {
 	enum row_format format;
 	bool no_header;
 	bool redacts;	/* secrets in the args column */
+	bool is_prose;	/* so that a table wraps its texts */
 	bool is_stream; /* the rows come over time */
 };
 

@@ -23,7 +23,7 @@ static void look_up(struct elf_file *file, struct debug *debug, const struct sym
 	text.len = 0;
 	if (elf_file_symbol(file, address, &found))
 		put_text(&text, found.name);
-	elf_file_disassemble(file, address, &text, &target);
+	elf_file_disassemble(file, symbol->address, address, &text, &target);
 	if (!debug)
 		return;
 	debug_line(debug, address, &text, &line);
