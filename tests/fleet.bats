@@ -28,6 +28,13 @@ start_clickhouse() {
 	chmod +x fleet-profile
 }
 
+replace_pi_prof() {
+	mkdir bin
+	printf '%s\n' '#!/bin/bash' 'set -o pipefail' "$1" >bin/pi-prof
+	chmod +x bin/pi-prof
+	PATH=$PWD/bin:$PATH
+}
+
 query() {
 	curl -sS --netrc --fail-with-body --data-binary "$1" "$CLICKHOUSE"
 }
@@ -48,10 +55,7 @@ on_machine() {
 	start_clickhouse
 	run_example 'The table'
 	# What the script's pi-prof saw is kept for comparison.
-	mkdir bin
-	printf '#!/bin/bash\nset -o pipefail\nprocinspect prof "$@" | tee -a %q\n' "$PWD/samples" >bin/pi-prof
-	chmod +x bin/pi-prof
-	PATH=$PWD/bin:$PATH
+	replace_pi_prof 'procinspect prof "$@" | tee -a ~/samples'
 	on_machine web1 ./fleet-profile -F 199 -- "$FIXTURES/stacks" split 100
 	on_machine web2 ./fleet-profile -F 999 -- "$FIXTURES/stacks" qsort 400
 	assert_equal "$(ls spool)" lock
@@ -88,11 +92,9 @@ on_machine() {
 @test "odd names and unknown fields come back from ClickHouse as they went in" {
 	start_clickhouse
 	run_example 'The table'
-	mkdir bin
 	rows 'time|comm|period|stack' "$(date +%s)|"{'-|1|main;f<'"'a"'>;"é"','a\tb\xff|1|main;x\\y\n<z>','c|1|-'} >samples
-	printf '#!/bin/sh\ncat %q\n' "$PWD/samples" >bin/pi-prof
-	chmod +x bin/pi-prof
-	PATH=$PWD/bin:$PATH ./fleet-profile
+	replace_pi_prof 'cat ~/samples'
+	./fleet-profile
 	run_example 'The flame graph'
 	assert_equal "$(boxes <fleet.svg)" "$(cut -f4 samples | pi-plot flame | boxes)"
 	run_example 'The functions of each machine' >functions
