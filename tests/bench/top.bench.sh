@@ -31,7 +31,7 @@ awk -v OFS='\t' 'BEGIN {
 }' >stacks
 
 for view in --inclusive '--tree --min-percent 0.1'; do
-	compare "pi-top $view: 200k stacks against sort | uniq -c (s)" - \
+	compare "pi-top ${view%% *}: 200k stacks against sort | uniq (s)" - \
 		"pi-top $view <stacks" 'cut -f6 stacks | sort | uniq -c'
 done
 compare "pi-top --inclusive: the same (MB)" - 'pi-top --inclusive <stacks' 'sort -k6 stacks' peak_memory
