@@ -79,11 +79,11 @@ assert_near() {
 	for split in '' --per-process; do
 		start "$FIXTURES/patterns" attach 200
 		rm -f rows
-		observe rows pi-stat -e task-clock:u $split "$PID"
+		observe rows pi-stat -e task-clock $split "$PID"
 		kill -USR1 "$PID"
 		finish "$OBSERVER"
 		assert_equal "$status$(<rows.err)" 0
-		assert_between 0.8 "$(total task-clock:u)" 1.5
+		assert_between 0.8 "$(total task-clock)" 1.5
 	done
 	assert_equal "$(count_rows 1 rows)" 3
 }
