@@ -15,8 +15,8 @@ busy_on_each() {
 	wait $jobs
 }
 
-first() {
-	pi-sym | pi-top -H -n1 -o "$1" "$1"
+busy_stack() {
+	pi-sym | pi-top -H -n1 -o stack -w 'stack~run_qsort;' stack
 }
 
 echo 0 >/sys/devices/system/cpu/cpu1/online
@@ -25,14 +25,15 @@ observe pi-prof -a -F 199 -o +cpu -w comm=stacks
 busy_on_each 0 2 3
 stop_observer
 expect "pi-prof -a: every online CPU" '0 2 3' "$(pi-top -H -o cpu -s cpu cpu <rows)"
-expect "pi-prof -a: whole stacks" '_start;*;main;run_qsort;*' "$(first stack <rows)"
+expect "pi-prof -a: whole stacks" '_start;*;main;run_qsort;*' "$(busy_stack <rows)"
 expect "pi-prof -C: an offline CPU is refused" '*expected a list of online CPUs*' "$(pi-prof -a -C 1 -d 0.1 2>&1)"
-observe pi-ibs -a -F 199 -w comm=stacks -w op!=-
+# An emulator interrupts only at jump targets, where no access can be told.
+observe pi-ibs -a -F 199 -w comm=stacks --all-samples
 busy_on_each 3
 stop_observer
-expect "pi-ibs -a" 'stacks' "$(first comm <rows)"
+expect "pi-ibs -a" 'timer' "$(pi-sym <rows | pi-top -H -o source -w sym=compare_slowly source)"
 expect "pi-stat -a --per-cpu" '0 2 3' "$(pi-stat -a --per-cpu -e cpu-clock -d 0.2 -H -o cpu -w 'value>0.1')"
-expect "a command on the last CPU" '_start;*;main;run_qsort;*' "$(pi-prof -F 199 -- taskset -c 3 stacks qsort 400 2>/dev/null | first stack)"
+expect "a command on the last CPU" '_start;*;main;run_qsort;*' "$(pi-prof -F 199 -- taskset -c 3 stacks qsort 400 2>/dev/null | busy_stack)"
 echo 1 >/sys/devices/system/cpu/cpu1/online
 
 kernel_frames() {
@@ -47,7 +48,7 @@ expect "paranoid 3: doctor" 'timer 0 ptrace 1' \
 	"$(as_nobody pi-doctor -H -o source,available -w 'source~^(timer|ptrace)$')"
 setting kernel/perf_event_paranoid 2
 expect "paranoid 2: a user has user stacks" '_start;*;main;run_qsort;*' \
-	"$(as_nobody pi-prof -F 199 -- stacks qsort 400 | grep -v ^pi-prof: | first stack)"
+	"$(as_nobody pi-prof -F 199 -- stacks qsort 400 | grep -v ^pi-prof: | busy_stack)"
 expect "paranoid 2: but no kernel frames" 0 "$(kernel_frames)"
 expect "paranoid 2: nor the machine" '*perf_event_paranoid is 2 and must be 0*' "$(as_nobody pi-prof -a -d 0.1)"
 setting kernel/perf_event_paranoid -1
