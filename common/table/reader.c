@@ -288,6 +288,22 @@ static bool begins_folded(const struct reader *reader, struct str line)
 	       !str_has(line, '\0') && !str_has(line, '\r');
 }
 
+/* Whether the line just taken is a bad one at the head of folded stacks. */
+static bool precedes_folded(struct reader *reader)
+{
+	bool is_found = false;
+	struct str line;
+
+	lines_unget(&reader->lines);
+	for (size_t ahead = 0; ahead <= TITLE_LINES && !is_found; ahead++) {
+		if (!lines_peek(&reader->lines, ahead, true, &line) || str_has(line, '\t'))
+			break;
+		is_found = !str_starts(line, "#") && begins_folded(reader, line);
+	}
+	lines_next(&reader->lines, &reader->input.line);
+	return is_found;
+}
+
 static enum read_result begin_folded(struct reader *reader)
 {
 	static const char header[SPLIT_PADDING * 2] = "stack\tcount";
@@ -386,6 +402,8 @@ enum read_result reader_next(struct reader *reader)
 			reader->gave_up = is_foreign(reader, input->line);
 			if (reader->gave_up || (!may_be_row(input->line) && skip_title(reader)))
 				continue;
+			if (reader->options.takes_folded && precedes_folded(reader))
+				return begin_folded(reader);
 			if (may_await_header(reader)) {
 				reader->has_looked_for_header = true;
 				if (find_late_header(reader))
