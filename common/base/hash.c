@@ -56,9 +56,9 @@ static void dict_grow(struct dict *dict)
 	dict->mask = size - 1;
 }
 
-struct dict_entry *dict_enter(struct dict *dict, struct str key, size_t value_size)
+static inline struct dict_entry *enter_hashed(struct dict *dict, struct str key, uint64_t hash,
+					      size_t value_size)
 {
-	uint64_t hash = hash_bytes(key);
 	struct dict_entry *entry;
 	struct dict_slot *slot;
 
@@ -75,14 +75,44 @@ struct dict_entry *dict_enter(struct dict *dict, struct str key, size_t value_si
 	return entry;
 }
 
-uint32_t dict_number(struct dict *dict, struct str key)
+struct dict_entry *dict_enter(struct dict *dict, struct str key, size_t value_size)
+{
+	return enter_hashed(dict, key, hash_bytes(key), value_size);
+}
+
+static inline uint32_t number_hashed(struct dict *dict, struct str key, uint64_t hash)
 {
 	size_t count = dict->entries.len;
-	uint32_t *number = (uint32_t *)dict_enter(dict, key, sizeof(*number))->value;
+	uint32_t *number = (uint32_t *)enter_hashed(dict, key, hash, sizeof(*number))->value;
 
 	if (dict->entries.len > count)
 		*number = (uint32_t)count;
 	return *number;
+}
+
+uint32_t dict_number(struct dict *dict, struct str key)
+{
+	return number_hashed(dict, key, hash_bytes(key));
+}
+
+void dict_number_all(struct dict *dict, const struct str *keys, size_t count, uint32_t *numbers)
+{
+	uint64_t hashes[DICT_PREFETCH_MAX];
+
+	if (!dict->slots)
+		dict_grow(dict);
+	for (size_t i = 0; i < count; i++) {
+		hashes[i] = hash_bytes(keys[i]);
+		__builtin_prefetch(&dict->slots[hashes[i] & dict->mask]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		uintptr_t entry = (uintptr_t)dict->slots[hashes[i] & dict->mask].entry;
+
+		__builtin_prefetch((const void *)entry);
+		__builtin_prefetch((const void *)(entry + sizeof(struct dict_entry) + keys[i].len));
+	}
+	for (size_t i = 0; i < count; i++)
+		numbers[i] = number_hashed(dict, keys[i], hashes[i]);
 }
 
 void *dict_get(const struct dict *dict, struct str key)

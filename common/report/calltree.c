@@ -2,7 +2,13 @@
 #include <pi/location.h>
 #include <pi/varint.h>
 
-enum { FIRST_SLOTS = 256 };
+enum { FIRST_SLOTS = 256, LOOKAHEAD = 8 };
+
+#define NO_CHILD UINT32_MAX
+
+struct move {
+	uint32_t stack, child;
+};
 
 frame_id calltree_intern(struct calltree *tree, struct str name)
 {
@@ -23,52 +29,64 @@ static struct str stack_code(const struct calltree *tree, size_t stack)
 	return (struct str){ tree->codes.data + start, tree->ends.at[stack] - start };
 }
 
-/* A struct dict would take some 70 bytes more for each stack, which is as much again. */
-static uint32_t *find_slot(const struct calltree *tree, struct str code)
+/*
+ * A struct dict would take some 70 bytes more for each stack, which is as much again. A slot has a
+ * stack's number plus one within the mask, and above it bits of the hash that spare most
+ * comparisons.
+ */
+static uint32_t tag_of(const struct calltree *tree, uint64_t hash)
 {
-	for (size_t i = hash_bytes(code);; i++) {
+	return (uint32_t)(hash & ~tree->mask);
+}
+
+static uint32_t *find_slot(const struct calltree *tree, struct str code, uint64_t hash)
+{
+	for (size_t i = hash;; i++) {
 		uint32_t *slot = &tree->slots[i & tree->mask];
 
-		if (!*slot || str_equal(stack_code(tree, *slot - 1), code))
+		if (!*slot || (tag_of(tree, *slot) == tag_of(tree, hash) &&
+			       str_equal(stack_code(tree, (*slot & tree->mask) - 1), code)))
 			return slot;
 	}
 }
 
-static void grow_slots(struct calltree *tree)
+static void rebuild_slots(struct calltree *tree)
 {
-	tree->mask = tree->slots ? tree->mask * 2 + 1 : FIRST_SLOTS - 1;
+	for (tree->mask = FIRST_SLOTS - 1; tree->ends.len * 2 >= tree->mask;)
+		tree->mask = tree->mask * 2 + 1;
 	free(tree->slots);
 	tree->slots = mem_zarray(tree->mask + 1, sizeof(*tree->slots));
 	for (uint32_t stack = 0; stack < tree->ends.len; stack++) {
-		size_t i = hash_bytes(stack_code(tree, stack));
+		struct str code = stack_code(tree, stack);
+		uint64_t hash = hash_bytes(code);
 
-		while (tree->slots[i & tree->mask])
-			i++;
-		tree->slots[i & tree->mask] = stack + 1;
+		*find_slot(tree, code, hash) = tag_of(tree, hash) | (stack + 1);
 	}
 }
 
 size_t calltree_add_frames(struct calltree *tree, const struct frames *frames, struct tally tally)
 {
-	size_t start = tree->codes.len;
+	char *start = buf_reserve(&tree->codes, frames->len * VARINT_MAX), *end = start;
 	uint32_t *slot;
+	uint64_t hash;
+	size_t stack;
 
-	if (tree->ends.len * 2 >= tree->mask)
-		grow_slots(tree);
-	buf_reserve(&tree->codes, 0);
+	if (!tree->slots || tree->ends.len * 2 >= tree->mask)
+		rebuild_slots(tree);
 	for (size_t i = 0; i < frames->len; i++)
-		put_varint(&tree->codes, frames->at[tree->is_reversed ? frames->len - 1 - i : i]);
-	slot = find_slot(tree, str_skip(buf_str(&tree->codes), start));
-	if (*slot) {
-		tree->codes.len = start;
-	} else {
+		end = store_varint(end, frames->at[tree->is_reversed ? frames->len - 1 - i : i]);
+	hash = hash_bytes(str_between(start, end));
+	slot = find_slot(tree, str_between(start, end), hash);
+	if (!*slot) {
+		tree->codes.len += (size_t)(end - start);
 		vec_push(&tree->ends, tree->codes.len);
 		vec_push(&tree->tallies, (struct tally){ 0 });
-		*slot = (uint32_t)tree->ends.len;
+		*slot = tag_of(tree, hash) | (uint32_t)tree->ends.len;
 	}
-	tally_add(&tree->tallies.at[*slot - 1], tally);
+	stack = (*slot & tree->mask) - 1;
+	tally_add(&tree->tallies.at[stack], tally);
 	tally_add(&tree->total, tally);
-	return *slot - 1;
+	return stack;
 }
 
 /* @previous is the last frame that was spelt out. */
@@ -85,24 +103,33 @@ static struct str with_object(struct str name, struct str previous, struct buf *
 	return buf_str(scratch);
 }
 
+static bool may_omit_object(struct str name)
+{
+	return name.len > 3 && (name.ptr[0] == '+' || name.ptr[0] == ':') && name.ptr[1] == '0';
+}
+
 void calltree_add(struct calltree *tree, struct str stack, struct tally tally)
 {
 	struct frames *frames = &tree->scratch_frames;
-	struct str previous = STR("");
+	struct str names[DICT_PREFETCH_MAX], previous = STR("");
+	size_t count = 0;
 
-	vec_reserve(frames, stack.len + 1);
 	frames->len = 0;
 	do {
 		struct str name = str_cut(&stack, ';'), whole = STR("");
 
-		if (!name.len)
-			name = STR("-");
-		if (name.len > 3 && (name.ptr[0] == '+' || name.ptr[0] == ':') &&
-		    name.ptr[1] == '0')
+		if (may_omit_object(name))
 			whole = with_object(name, previous, &tree->scratch_name);
 		if (!whole.len)
-			previous = whole = name;
-		frames->at[frames->len++] = calltree_intern(tree, whole);
+			previous = name;
+		names[count++] = whole.len ? whole : name.len ? name : STR("-");
+		/* The scratch buffer holds only one name. */
+		if (whole.len || count == DICT_PREFETCH_MAX || !stack.len) {
+			vec_reserve(frames, frames->len + count);
+			dict_number_all(&tree->names, names, count, frames->at + frames->len);
+			frames->len += count;
+			count = 0;
+		}
 	} while (stack.len);
 	calltree_add_frames(tree, frames, tally);
 }
@@ -121,6 +148,9 @@ struct call_node calltree_root(struct calltree *tree)
 {
 	struct call_node root = { .total = tree->total, .frame = FRAME_NONE };
 
+	/* A walk has more use for their memory. */
+	free(tree->slots);
+	tree->slots = NULL;
 	vec_reserve(&tree->order, tree->ends.len);
 	for (; root.end < tree->ends.len; root.end++)
 		tree->order.at[root.end] = root.end;
@@ -129,49 +159,63 @@ struct call_node calltree_root(struct calltree *tree)
 	return root;
 }
 
-/* The child that @stack goes on to, which is added if it is new. NULL if it ends at @parent. */
-static struct call_node *child_for(struct calltree *tree, const struct call_node *parent,
-				   uint32_t stack, struct call_nodes *children, bool *ends_there)
+/* Counts @stack in the child that it goes on to, which is added if it is new, and returns which. */
+static uint32_t pass_down(struct calltree *tree, const struct call_node *parent, uint32_t stack,
+			  struct call_nodes *children)
 {
 	struct str code = stack_code(tree, stack), rest = str_skip(code, parent->path_size);
+	struct call_node *child;
+	uint32_t *number;
 	frame_id frame;
-	uint32_t *child;
 
 	if (!rest.len)
-		return NULL;
+		return NO_CHILD;
 	frame = (frame_id)take_varint(&rest);
-	*ends_there = !rest.len;
 	/* What an earlier call left here is told apart by its frame. */
-	child = &tree->child_of_frame.at[frame];
-	if (*child >= children->len || children->at[*child].frame != frame) {
-		*child = (uint32_t)children->len;
+	number = &tree->child_of_frame.at[frame];
+	if (*number >= children->len || children->at[*number].frame != frame) {
+		*number = (uint32_t)children->len;
 		vec_push(children,
 			 (struct call_node){ .frame = frame,
 					     .path_size = (uint32_t)(code.len - rest.len) });
 	}
-	return &children->at[*child];
+	child = &children->at[*number];
+	child->end++;
+	tally_add(&child->total, tree->tallies.at[stack]);
+	if (!rest.len)
+		child->self = tree->tallies.at[stack];
+	return *number;
 }
 
 /* A counting sort of the parent's stacks. Until now each child's end has been its size. */
 static void gather_stacks(struct calltree *tree, const struct call_node *parent,
-			  struct call_nodes *children)
+			  const struct move *moves, struct call_nodes *children)
 {
-	size_t count = parent->end - parent->first;
-	uint32_t *stacks = mem_dup(&tree->order.at[parent->first], count * sizeof(*stacks));
 	uint32_t next = parent->first;
-	bool ends_there;
 
 	vec_foreach(child, children) {
 		child->first = next;
 		next += child->end;
 		child->end = child->first;
 	}
-	for (size_t i = 0; i < count; i++) {
-		struct call_node *child = child_for(tree, parent, stacks[i], children, &ends_there);
+	for (const struct move *move = moves; move < moves + (parent->end - parent->first); move++)
+		tree->order.at[move->child == NO_CHILD ? next : children->at[move->child].end++] =
+			move->stack;
+}
 
-		tree->order.at[child ? child->end++ : next] = stacks[i];
+/* Below the first levels a node's stacks lie far apart, and each would be three waits for memory.
+ */
+__attribute__((always_inline)) static inline void
+prefetch_stacks(const struct calltree *tree, const struct call_node *parent, size_t at)
+{
+	const uint32_t *order = tree->order.at;
+
+	if (at + 2 * LOOKAHEAD < parent->end)
+		__builtin_prefetch(&tree->ends.at[order[at + 2 * LOOKAHEAD]]);
+	if (at + LOOKAHEAD < parent->end) {
+		__builtin_prefetch(stack_code(tree, order[at + LOOKAHEAD]).ptr + parent->path_size);
+		__builtin_prefetch(&tree->tallies.at[order[at + LOOKAHEAD]]);
 	}
-	free(stacks);
 }
 
 static int compare_nodes(const void *left, const void *right, void *tree)
@@ -188,23 +232,20 @@ static int compare_nodes(const void *left, const void *right, void *tree)
 void calltree_children(struct calltree *tree, const struct call_node *parent,
 		       struct call_nodes *children)
 {
+	struct move *moves = mem_resize(NULL, parent->end - parent->first, sizeof(*moves));
+
 	children->len = 0;
 	for (uint32_t i = parent->first; i < parent->end; i++) {
 		uint32_t stack = tree->order.at[i];
-		bool ends_there;
-		struct call_node *child = child_for(tree, parent, stack, children, &ends_there);
 
-		if (!child)
-			continue;
-		child->end++;
-		tally_add(&child->total, tree->tallies.at[stack]);
-		if (ends_there)
-			child->self = tree->tallies.at[stack];
+		prefetch_stacks(tree, parent, i);
+		moves[i - parent->first] =
+			(struct move){ stack, pass_down(tree, parent, stack, children) };
 	}
-	if (!children->len)
-		return;
-	gather_stacks(tree, parent, children);
-	qsort_r(children->at, children->len, sizeof(*children->at), compare_nodes, tree);
+	gather_stacks(tree, parent, moves, children);
+	free(moves);
+	if (children->len)
+		qsort_r(children->at, children->len, sizeof(*children->at), compare_nodes, tree);
 }
 
 void calltree_free(struct calltree *tree)

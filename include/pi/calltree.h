@@ -26,7 +26,7 @@ struct calltree {
 	struct buf codes; /* the stacks' frames, as varints */
 	VEC(size_t) ends; /* of each stack, in codes */
 	VEC(struct tally) tallies;
-	uint32_t *slots; /* a hash table of stacks, each as its number plus one */
+	uint32_t *slots; /* a hash table of stacks */
 	size_t mask;
 	VEC(uint32_t) order; /* stacks, so arranged that those of a node are together */
 	struct frames scratch_frames;

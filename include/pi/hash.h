@@ -31,6 +31,8 @@ void *dict_get(const struct dict *dict, struct str key);
 #define DICT_PREFETCH_MAX 32
 /* Fetches what looking up these keys will need, all at once rather than one miss after another. */
 void dict_prefetch(const struct dict *dict, const struct str *keys, size_t count);
+/* dict_number() for at most DICT_PREFETCH_MAX keys, whose misses then overlap. */
+void dict_number_all(struct dict *dict, const struct str *keys, size_t count, uint32_t *numbers);
 /* The table's own copy of @text. */
 const char *dict_intern(struct dict *dict, struct str text);
 typedef int dict_order(const struct dict_entry *a, const struct dict_entry *b);

@@ -7,18 +7,23 @@
 
 #define VARINT_MAX 10
 
-static inline void put_varint(struct buf *out, uint64_t value)
+/* Returns its end. */
+static inline char *store_varint(char *to, uint64_t value)
 {
-	uint8_t *to = (uint8_t *)buf_reserve(out, VARINT_MAX);
-	size_t len = 0;
-
 	for (; value >= 0x80; value >>= 7)
-		to[len++] = (uint8_t)(value | 0x80);
-	to[len] = (uint8_t)value;
-	out->len += len + 1;
+		*to++ = (char)(value | 0x80);
+	*to = (char)value;
+	return to + 1;
 }
 
-/* Only for what put_varint() wrote. */
+static inline void put_varint(struct buf *out, uint64_t value)
+{
+	char *end = store_varint(buf_reserve(out, VARINT_MAX), value);
+
+	out->len = (size_t)(end - out->data);
+}
+
+/* Only for what those wrote. */
 static inline uint64_t take_varint(struct str *rest)
 {
 	uint64_t value = 0;
