@@ -69,15 +69,13 @@ const struct document_kind *choose_document(const struct document_kind *const *k
 }
 
 /* Frees @reader. Returns whether there is anything to write. */
-static bool read_all(struct document *document, struct reader *reader, const char *path)
+static bool read_all(struct document *document, struct reader *reader)
 {
 	unsigned long errors = diag_counts().errors;
 	enum document_input outcome = document_read(document, reader);
 	bool is_clean = diag_counts().errors == errors;
 
 	reader_free(reader);
-	if (path && !is_clean)
-		diag_error("that was in %s", path);
 	if (outcome == DOCUMENT_WRONG_TABLE) {
 		document_free(document);
 		exit(STATUS_USAGE);
@@ -96,7 +94,9 @@ static bool read_baseline(struct document *document, const struct reader_options
 		return false;
 	}
 	document->is_baseline = true;
-	is_read = read_all(document, reader_new(fd, reading), path);
+	diag_set_subject(path);
+	is_read = read_all(document, reader_new(fd, reading));
+	diag_set_subject(NULL);
 	document->is_baseline = false;
 	close(fd);
 	if (is_read && !document->row_count)
@@ -116,7 +116,7 @@ void make_document(const struct document_kind *kind, const struct cli *cli,
 
 	if (baseline && !read_baseline(document, &reading, baseline)) {
 		reader_free(reader);
-	} else if (read_all(document, reader, NULL)) {
+	} else if (read_all(document, reader)) {
 		document_write(document);
 		if (options->where.len && !document->row_count)
 			cli_note_no_match();

@@ -79,48 +79,15 @@ int find_column(const struct input *input, enum column_id id)
 	return columns_find_id(&input->columns, id);
 }
 
-static const char *who_adds(enum column_id id)
-{
-	switch (id) {
-	case COL_STACK:
-		return "pi-prof, pi-stack and pi-read add it";
-	case COL_LOC:
-		return "pi-prof, pi-ibs and pi-read add it";
-	case COL_ADDR:
-		return "pi-ibs adds it";
-	case COL_ACTION:
-		return "pi-watch adds it";
-	case COL_TIME:
-		return "pi-ps -i, pi-stat -i, pi-io, pi-ibs and pi-watch add it";
-	case COL_PID:
-	case COL_PPID:
-		return "pi-ps and pi-watch add it";
-	case COL_PEER_PID:
-		return "pi-fd --peers adds it";
-	case COL_SYM:
-	case COL_DATA_SYM:
-		return "pi-sym adds it";
-	case COL_FIELD:
-		return "pi-sym --fields adds it";
-	default:
-		return NULL;
-	}
-}
-
 int require_named_column(const struct input *input, const char *name)
 {
-	const char *remedy = who_adds(column_lookup(str_from(name)));
 	int at = columns_find(&input->columns, str_from(name));
 
-	if (at >= 0)
-		return at;
-	if (!input->has_header)
+	if (at < 0 && !input->has_header)
 		diag_error("the input has no header, and so no column '%s'; leave out -H", name);
-	else if (remedy)
-		diag_error("the input has no column '%s'; %s", name, remedy);
-	else
-		columns_complain(&input->columns, "the input", str_from(name));
-	return -1;
+	else if (at < 0)
+		input_complain_of_missing(input, str_from(name));
+	return at;
 }
 
 int require_column(const struct input *input, enum column_id id)

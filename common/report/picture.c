@@ -16,7 +16,13 @@ static const char style[] =
 	".tips{fill-opacity:0}"
 	".curve{fill:none;stroke-width:1.6;stroke-linejoin:round}";
 
-/* Valid UTF-8 with no control characters is XML, but for these and the last two of the BMP. */
+/* U+FFFE and U+FFFF, which XML forbids, and so are shown as the escapes of their bytes. */
+static bool is_forbidden(struct str text)
+{
+	return text.ptr[0] == '\xef' &&
+	       (str_starts(text, "\xef\xbf\xbe") || str_starts(text, "\xef\xbf\xbf"));
+}
+
 static void put_xml(struct buf *out, struct str text)
 {
 	for (; text.len; text = str_skip(text, 1)) {
@@ -26,8 +32,7 @@ static void put_xml(struct buf *out, struct str text)
 			buf_add(out, STR("&gt;"));
 		} else if (text.ptr[0] == '&') {
 			buf_add(out, STR("&amp;"));
-		} else if (text.ptr[0] == '\xef' &&
-			   (str_starts(text, "\xef\xbf\xbe") || str_starts(text, "\xef\xbf\xbf"))) {
+		} else if (is_forbidden(text)) {
 			buf_printf(out, "\\xef\\xbf\\x%x", (uint8_t)text.ptr[2]);
 			text = str_skip(text, 2);
 		} else {
@@ -36,13 +41,14 @@ static void put_xml(struct buf *out, struct str text)
 	}
 }
 
-/* Takes as much of @rest as fits in so many cells. From U+1000 up, a character may need two. */
+/* Takes as much of @rest as fits in so many cells. From U+0800 up, a character may need two. */
 static struct str take_cells(struct str *rest, size_t *cells)
 {
 	const char *start = rest->ptr;
 
 	while (rest->len) {
-		size_t len = MAX(utf8_length(*rest), 1), need = len > 2 ? 2 : 1;
+		size_t len = MAX(utf8_length(*rest), 1);
+		size_t need = len < 3 ? 1 : is_forbidden(*rest) ? 4 * len : 2;
 
 		if (need > *cells)
 			break;

@@ -234,8 +234,8 @@ static struct str label_of(const struct life *life)
 	struct str args = str_from(*life->args ? life->args : life->comm), rest = args;
 	struct str program = str_cut(&rest, ' ');
 
-	return str_has(program, '\'') ? args
-				      : str_between(str_basename(program).ptr, str_end(args));
+	return str_starts(program, "/") ? str_between(str_basename(program).ptr, str_end(args))
+					: args;
 }
 
 static void draw_bar(struct picture *picture, struct timeline *timeline, const struct life *life,
