@@ -55,9 +55,12 @@ annotate() {
 	assert_equal "$(pi-export folded <input | tooltips)" "$(tooltips <input)"
 }
 
-@test "folded: a real profile keeps its total" {
+@test "folded: a real profile keeps its total in flamegraph.pl" {
 	profile
-	assert_equal "$(pi-export folded <named | awk '{ sum += $NF } END { printf "%.0f", sum }')" "$WEIGHT"
+	# Debian ships it with Devel::NYTProf.
+	pi-export folded <named | perl /usr/share/perl5/Devel/NYTProf/flamegraph.pl >f.svg 2>warnings
+	assert_equal "$(sed -nE 's/,//g; s/.*<title>all \(([0-9]+) samples.*/\1/p' f.svg)" "$WEIGHT"
+	assert_equal "$(cat warnings)" ''
 }
 
 @test "pprof: values, labels and times" {
@@ -96,7 +99,7 @@ annotate() {
 	assert_line '0 300000000 one_part'
 	known_rows "$PROGRAM" | pi-sym -l | pi-export pprof >p.gz
 	run -0 pprof_top -symbolize=force -lines p.gz
-	assert_line --regexp '^0 300000000 one_part .*stacks.c:[0-9]+$'
+	assert_line --regexp '^0 300000000 one_part .*\.[ch]:[1-9][0-9]*$'
 }
 
 @test "pprof and callgrind: rows with no stack, odd names, and fractions that add up" {
@@ -180,8 +183,8 @@ flat_profile() {
 	assert_output --partial 'no sample is in'
 	run -3 pi-export gmon < <(stack_rows)
 	assert_output --partial 'the input has no locations'
-	run -3 pi-export gmon rows <rows
-	assert_output 'pi-export: cannot read rows: not an ELF file'
+	run -3 pi-export gmon named <rows
+	assert_output 'pi-export: cannot read named: not an ELF file'
 }
 
 @test "trace: a slice for each process, and an instant for each exec" {
@@ -215,10 +218,13 @@ edges() {
 		"\($nodes[.tail] | drawn) \(.dir // "to") \($nodes[.head] | drawn): \(drawn)"' | sort
 }
 
+has_two_children() {
+	(($(pgrep -c -P "$PID" -x "$1") == 2))
+}
+
 @test "dot: pi-ps as a tree" {
 	spawn sh -c 'sleep 100 & sleep 100 & wait'
-	has_children() { (($(pgrep -c -P "$PID" -x sleep) == 2)); }
-	eventually has_children
+	eventually has_two_children sleep
 	pi-ps --descendants "$PID" | pi-export dot >graph
 	assert_equal "$(edges <graph)" "$(pgrep -P "$PID" | sed "s/.*/sh $PID to sleep &: /" | sort)"
 	assert_equal "$(dot -Tplain graph | grep -c ^node)" 3
@@ -235,8 +241,7 @@ edges() {
 	assert_output "pi-export: the input has no column 'peer_pid'; pi-fd --peers adds it"
 	require_own_pids
 	spawn sh -c 'sleep 100 | cat'
-	has_children() { (($(pgrep -c -P "$PID" -x 'sleep|cat') == 2)); }
-	eventually has_children
+	eventually has_two_children 'sleep|cat'
 	pi-ps --descendants "$PID" | pi-fd --peers -w 'peer_comm~^(cat|sleep)$' -w 'fd<2' | pi-export dot | edges >found
 	assert_equal "$(cat found)" "sleep $(pgrep -P "$PID" sleep) to cat $(pgrep -P "$PID" cat): pipe"
 }

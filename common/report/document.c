@@ -117,11 +117,13 @@ bool key_columns_find(struct key_columns *key, const struct input *input, const 
 
 static void put_key_field(struct buf *out, const struct input *input, int at)
 {
-	if (input->columns.at[at].type == TYPE_ID) {
+	bool is_id = input->columns.at[at].type == TYPE_ID;
+
+	if (is_id) {
 		buf_add_text(out, input->columns.at[at].name);
 		buf_add_char(out, ' ');
 	}
-	buf_add(out, input->fields[at]);
+	buf_add(out, is_id ? str_trim(input->fields[at]) : input->fields[at]);
 }
 
 void put_key(struct buf *out, const struct key_columns *key, const struct input *input)

@@ -89,7 +89,7 @@ static void choose_tick(struct gmon *gmon)
 	long double ticks = MIN((long double)total.count / NS_PER_SECOND, INT32_MAX / 2);
 	long double weight = (long double)total.weight / NS_PER_SECOND;
 
-	gmon->ticks_per_weight = weight ? ticks / weight : 0;
+	gmon->ticks_per_weight = weight > 0 ? ticks / weight : 0;
 	gmon->rate = 1;
 	if (!meter_is_time(&gmon->profile.meter))
 		return;

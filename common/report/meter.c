@@ -70,7 +70,7 @@ bool meter_weigh(struct meter *meter, const struct input *input, struct tally *t
 			       "a number of 0 or more");
 		return false;
 	}
-	if (!str_equal(event, buf_str(&meter->event)))
+	if (tally->weight && !str_equal(event, buf_str(&meter->event)))
 		judge_event(meter, event);
 	return true;
 }

@@ -42,7 +42,7 @@ static struct unit unit_for(enum quantity quantity, double value, double least)
 	};
 	const struct unit *unit = units[quantity];
 
-	value = value ? magnitude(value) : least;
+	value = value != 0 ? magnitude(value) : least;
 	while (unit[1].name && value >= unit[1].size * least)
 		unit++;
 	return *unit;
@@ -125,7 +125,7 @@ static struct str tick_text(struct picture *picture, const struct axis *axis, do
 	struct buf *text = fresh_text(picture);
 
 	buf_printf(text, "%g%s", value / unit.size,
-		   value && axis->quantity == OF_THINGS ? unit.name : "");
+		   value != 0 && axis->quantity == OF_THINGS ? unit.name : "");
 	return buf_str(text);
 }
 

@@ -4,13 +4,14 @@
 
 #include "picture.h"
 
-enum { TIP_MAX = 2000, KEY_SIZE = 10, KEY_ROOM = 480 };
+enum { KEY_SIZE = 10, KEY_ROOM = 480 };
 
 static const char style[] =
 	"text{font:11px 'DejaVu Sans Mono',Menlo,Consolas,monospace;fill:#1f2328;white-space:pre}"
 	"#title{font-size:16px;font-weight:bold}"
 	".remark text,.axis text{fill:#57606a}"
 	".axis path{stroke:#dfe3e8}"
+	"#frames rect:not(:last-child){stroke:#fff;stroke-width:.7}"
 	".failed text{fill:#d1242f;font-weight:bold}"
 	".cells{shape-rendering:crispEdges}"
 	".tips{fill-opacity:0}"
@@ -189,9 +190,9 @@ void picture_key(struct picture *picture, uint32_t colour, struct str label)
 {
 	double room = MIN(text_width(label), KEY_ROOM), width = KEY_SIZE + 5 + room;
 
-	if (!picture->key_x)
+	if (picture->key_x == 0)
 		buf_add_text(&picture->body, "<g class=\"legend\">\n");
-	if (!picture->key_x || picture->key_x + width > picture->width - MARGIN) {
+	if (picture->key_x == 0 || picture->key_x + width > picture->width - MARGIN) {
 		picture->key_x = MARGIN;
 		picture->y += LINE_HEIGHT + 2;
 	}
@@ -204,7 +205,7 @@ void picture_key(struct picture *picture, uint32_t colour, struct str label)
 
 void picture_end_legend(struct picture *picture)
 {
-	if (picture->key_x)
+	if (picture->key_x > 0)
 		close_group(picture);
 	picture->key_x = 0;
 	picture->y += 10;

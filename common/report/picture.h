@@ -7,6 +7,7 @@
 #define CELL_WIDTH 6.65
 #define MARGIN 12.0
 #define LINE_HEIGHT 16.0
+#define TIP_MAX 2000 /* characters in a line of a tooltip */
 
 #define COLOUR_GREY 0xb4b8bf
 

@@ -136,7 +136,7 @@ static void draw_legend(struct picture *picture, struct chart *chart)
 		vec_foreach(entry, &panel->curves.entries) {
 			struct curve *curve = (struct curve *)(*entry)->value;
 
-			curve->line->score += panel->size ? curve->size / panel->size : 0;
+			curve->line->score += panel->size > 0 ? curve->size / panel->size : 0;
 		}
 	}
 	vec_foreach(entry, &chart->lines.entries)

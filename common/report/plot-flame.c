@@ -187,10 +187,11 @@ static void add_children(struct flame *flame, struct box parent)
 
 static size_t size_of_box(const struct flame *flame, const struct box *box)
 {
-	size_t size = box->name.len;
+	size_t size = 0;
 
-	for (size_t i = 0; i < box->name.len; i++)
-		size += strchr("<>&", box->name.ptr[i]) ? 4 : 0;
+	/* No character takes more than four bytes, and only these can grow in XML. */
+	for (size_t i = 0; i < MIN(box->name.len, 4 * TIP_MAX); i++)
+		size += strchr("<>&\xef\xbf", box->name.ptr[i]) ? 6 : 1;
 	return BOX_SIZE + (box->width * full_width(flame) > 3 * CELL_WIDTH ? 2 * size : size);
 }
 
@@ -254,7 +255,7 @@ static uint32_t colour_of_box(const struct flame *flame, const struct box *box)
 	uint32_t shade = 0;
 
 	if (flame->document.options->compares) {
-		double part = flame->most_change ? change(flame, box) / flame->most_change : 0;
+		double part = flame->most_change > 0 ? change(flame, box) / flame->most_change : 0;
 
 		return part > 0 ? blend(COLOUR_SAME, COLOUR_MORE, part)
 				: blend(COLOUR_SAME, COLOUR_LESS, -part);
@@ -314,7 +315,7 @@ static void draw_heading(struct picture *picture, const struct flame *flame)
 	}
 	buf_add_text(text, options->reverses ? ". Each box is above its callers."
 					     : ". Each box is above its caller.");
-	if (flame->widest_left_out)
+	if (flame->widest_left_out > 0)
 		buf_printf(text, " Boxes of up to %.3g%% are left out.",
 			   100 * flame->widest_left_out);
 	picture_remark(picture, buf_str(text));

@@ -33,7 +33,8 @@
 		.map(text => ({ text, percent: Number(text.textContent) }));
 
 	add(svg, "style").textContent = "#frames g,#reset{cursor:pointer}" +
-		"#frames g:hover rect{stroke:#1f2328}#frames .caller{opacity:.5}#reset{fill:#0b62d6}";
+		"#frames g:hover rect{stroke:#1f2328!important}" +
+		"#frames .caller{opacity:.5}#reset{fill:#0b62d6}";
 	const controls = add(svg, "g", {});
 	add(controls, "rect", { x: root.x, y: top - 22, width: root.width, height: 21, fill: "#fff" });
 	const details = add(controls, "text", { id: "details", x: root.x, y: top - 7 });

@@ -119,7 +119,7 @@ static void choose_shades(struct heat_map *map)
 			double weight = weight_of(cell);
 
 			heaviest = MAX(heaviest, weight);
-			if (weight && (!lightest || weight < lightest))
+			if (weight > 0 && (lightest == 0 || weight < lightest))
 				lightest = weight;
 		}
 	}
@@ -219,7 +219,7 @@ static void draw_row_tip(struct picture *picture, const struct heat_map *map,
 	put_hex(tip, sum->address);
 	buf_add_char(tip, '\n');
 	put_weight(tip, &map->heat.meter, weight_of(sum));
-	if (weight_of(sum))
+	if (weight_of(sum) > 0)
 		buf_printf(tip, ", %.0f%% stores",
 			   100 * sum->weights[ACCESS_STORE] / weight_of(sum));
 	open_group(picture, 0, buf_str(tip));
@@ -343,7 +343,7 @@ static void draw_heading(struct picture *picture, const struct heat_map *map)
 	for (enum hue hue = 0; hue < HUES; hue++)
 		if (seen & 1 << hue)
 			picture_key(picture, colour_of(hue, SHADES - 2), str_from(hues[hue].label));
-	for (size_t shade = 0; shade < SHADES && map->shade_limits[0]; shade++) {
+	for (size_t shade = 0; shade < SHADES && map->shade_limits[0] > 0; shade++) {
 		buf_add_text(fresh_text(picture), shade ? "" : "cells of up to ");
 		put_weight(text, &heat->meter, map->shade_limits[shade]);
 		picture_key(picture, colour_of(HUE_OTHER, shade), buf_str(text));

@@ -139,12 +139,17 @@ static bool *shown_flag(const struct timeline *timeline, const struct life *life
 static void show(struct timeline *timeline, const struct life *life, size_t limit)
 {
 	size_t needed = timeline->shown;
+	const struct life *above = life;
 
-	for (const struct life *up = life; up && !*shown_flag(timeline, up); up = up->parent)
+	if (*shown_flag(timeline, life))
+		return;
+	do {
 		if (++needed > limit)
 			return;
+		above = above->parent;
+	} while (above && !*shown_flag(timeline, above));
 	timeline->shown = needed;
-	for (; life && !*shown_flag(timeline, life); life = life->parent)
+	for (; life != above; life = life->parent)
 		*shown_flag(timeline, life) = true;
 }
 

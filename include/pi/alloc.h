@@ -34,7 +34,8 @@ RETURNS_MEMORY void *mem_grow(void *items, size_t *capacity, size_t wanted, size
 	 (void)(vec)->len++)
 #define vec_free(vec) (free((vec)->at), (vec)->at = NULL, (void)((vec)->len = (vec)->cap = 0))
 #define vec_sort(vec, compare) \
-	((vec)->len ? qsort((vec)->at, (vec)->len, sizeof(*(vec)->at), compare) : (void)0)
+	((vec)->len ? qsort((vec)->at, (vec)->len, sizeof(__typeof__(*(vec)->at)), compare) \
+		    : (void)0)
 #define vec_foreach(item, vec) \
 	for (__typeof__(*(vec)->at) *item = (vec)->at; item && item < (vec)->at + (vec)->len; \
 	     item++)
