@@ -55,6 +55,16 @@ annotate() {
 	assert_equal "$(pi-export folded <input | tooltips)" "$(tooltips <input)"
 }
 
+@test "folded: many stacks, which repeat or do not, add up as in awk" {
+	awk 'BEGIN { print "count\tstack"
+		for (i = 0; i < 60000; i++) {
+			n = int(30000 * rand() ^ 4)
+			for (stack = "f" n % 300; n; n = int(n / 2)) stack = stack ";f" n % 7 ";g;h"
+			print i % 5 "\t" stack } }' >input
+	assert_equal "$(pi-export folded <input | sort | cksum)" \
+		"$(awk 'NR > 1 { sum[$2] += $1 } END { for (stack in sum) print stack, sum[stack] }' input | sort | cksum)"
+}
+
 @test "folded: a real profile keeps its total in flamegraph.pl" {
 	profile
 	# Debian ships it with Devel::NYTProf.

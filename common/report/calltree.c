@@ -2,7 +2,13 @@
 #include <pi/location.h>
 #include <pi/varint.h>
 
-enum { FIRST_SLOTS = 256, LOOKAHEAD = 8 };
+enum { FIRST_SLOTS = 256, LOOKAHEAD = 8, MEMO_SLOTS = 1 << 18 };
+
+/* The hash is seeded, so a text is taken for another less than once in 2^46 rows. */
+struct stack_memo {
+	uint64_t hash;
+	uint32_t len, stack; /* the second plus one */
+};
 
 #define NO_CHILD UINT32_MAX
 
@@ -64,12 +70,18 @@ static void rebuild_slots(struct calltree *tree)
 	}
 }
 
+static size_t add_to_stack(struct calltree *tree, size_t stack, struct tally tally)
+{
+	tally_add(&tree->tallies.at[stack], tally);
+	tally_add(&tree->total, tally);
+	return stack;
+}
+
 size_t calltree_add_frames(struct calltree *tree, const struct frames *frames, struct tally tally)
 {
 	char *start = buf_reserve(&tree->codes, frames->len * VARINT_MAX), *end = start;
 	uint32_t *slot;
 	uint64_t hash;
-	size_t stack;
 
 	if (!tree->slots || tree->ends.len * 2 >= tree->mask)
 		rebuild_slots(tree);
@@ -83,10 +95,7 @@ size_t calltree_add_frames(struct calltree *tree, const struct frames *frames, s
 		vec_push(&tree->tallies, (struct tally){ 0 });
 		*slot = tag_of(tree, hash) | (uint32_t)tree->ends.len;
 	}
-	stack = (*slot & tree->mask) - 1;
-	tally_add(&tree->tallies.at[stack], tally);
-	tally_add(&tree->total, tally);
-	return stack;
+	return add_to_stack(tree, (*slot & tree->mask) - 1, tally);
 }
 
 /* @previous is the last frame that was spelt out. */
@@ -108,7 +117,7 @@ static bool may_omit_object(struct str name)
 	return name.len > 3 && (name.ptr[0] == '+' || name.ptr[0] == ':') && name.ptr[1] == '0';
 }
 
-void calltree_add(struct calltree *tree, struct str stack, struct tally tally)
+static size_t add_text(struct calltree *tree, struct str stack, struct tally tally)
 {
 	struct frames *frames = &tree->scratch_frames;
 	struct str names[DICT_PREFETCH_MAX], previous = STR("");
@@ -131,7 +140,28 @@ void calltree_add(struct calltree *tree, struct str stack, struct tally tally)
 			count = 0;
 		}
 	} while (stack.len);
-	calltree_add_frames(tree, frames, tally);
+	return calltree_add_frames(tree, frames, tally);
+}
+
+/* Once stacks are seen to repeat, a text that came lately is not taken apart again. */
+void calltree_add(struct calltree *tree, struct str stack, struct tally tally)
+{
+	struct stack_memo *memo;
+	uint64_t hash;
+
+	if (tree->texts_added++ <= tree->ends.len + tree->ends.len / 4 + FIRST_SLOTS) {
+		add_text(tree, stack, tally);
+		return;
+	}
+	if (!tree->memos)
+		tree->memos = mem_zarray(MEMO_SLOTS, sizeof(*tree->memos));
+	hash = hash_bytes(stack);
+	memo = &tree->memos[hash % MEMO_SLOTS];
+	if (memo->stack && memo->hash == hash && memo->len == stack.len)
+		add_to_stack(tree, memo->stack - 1, tally);
+	else
+		*memo = (struct stack_memo){ hash, (uint32_t)stack.len,
+					     (uint32_t)add_text(tree, stack, tally) + 1 };
 }
 
 struct tally calltree_stack(const struct calltree *tree, size_t stack, struct frames *frames)
@@ -255,6 +285,7 @@ void calltree_free(struct calltree *tree)
 	vec_free(&tree->ends);
 	vec_free(&tree->tallies);
 	free(tree->slots);
+	free(tree->memos);
 	vec_free(&tree->order);
 	vec_free(&tree->scratch_frames);
 	buf_free(&tree->scratch_name);

@@ -28,6 +28,8 @@ struct calltree {
 	VEC(struct tally) tallies;
 	uint32_t *slots; /* a hash table of stacks */
 	size_t mask;
+	struct stack_memo *memos;
+	uint64_t texts_added;
 	VEC(uint32_t) order; /* stacks, so arranged that those of a node are together */
 	struct frames scratch_frames;
 	struct buf scratch_name;

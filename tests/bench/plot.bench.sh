@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Drawing and exporting a million rows. For flame, the "peer" is the limit that it must keep to.
+# Drawing and exporting a million rows. For pi-plot, the "peer" is the limit that it must keep to.
 source "$(dirname "$0")/measure.bash"
 
 # stack_rows STACKS: rows that pick, unevenly, among so many stacks of 10 to 30 frames; or with 0,
@@ -26,6 +26,7 @@ stack_rows() {
 
 median_time() {
 	local round times=()
+	sync rows # or writing them out would take one of the cores
 	for ((round = 0; round < ROUNDS; round++)); do
 		times+=("$(wall_time "$1")")
 	done
@@ -45,7 +46,16 @@ flame() {
 
 stack_rows 100000 >rows
 flame "rows of $(pi-export folded <rows | wc -l) stacks" rows
-ROUNDS=1 compare "pi-export pprof: the same rows, against pi-top stack (s)" - \
-	'pi-export pprof <rows' 'pi-top stack <rows'
+pprof=$(wall_time 'pi-export pprof <rows') top=$(wall_time 'pi-top stack <rows')
+report "pi-export pprof: the same rows, against pi-top stack (s)" "$pprof" "$top" "$(ratio "$pprof" "$top")" -
 stack_rows 0 >rows
 flame "rows of $(pi-export folded <rows | wc -l) stacks" rows
+
+awk -v OFS='\t' 'BEGIN {
+	print "pid", "time", "op", "addr", "region", "period"
+	for (i = 0; i < 1000000; i++)
+		print 4242, sprintf("%.6f", 1.8e9 + i / 1000), i % 3 ? "load" : "store",
+			sprintf("0x7f3c%08x", 2e9 * rand()), "/data/" int(20 * rand() ^ 3), 1001001
+}' >rows
+within "pi-plot heat: 1M scattered accesses (s)" 2 "$(median_time 'pi-plot heat <rows')"
+within "pi-plot heat: its memory (MB)" 100 "$(peak_memory 'pi-plot heat <rows')"
