@@ -79,11 +79,11 @@ assert_near() {
 	for split in '' --per-process; do
 		start "$FIXTURES/patterns" attach 200
 		rm -f rows
-		observe rows pi-stat -e task-clock:u $split "$PID"
+		observe rows pi-stat -e task-clock $split "$PID"
 		kill -USR1 "$PID"
 		finish "$OBSERVER"
 		assert_equal "$status$(<rows.err)" 0
-		assert_between 0.8 "$(total task-clock:u)" 1.5
+		assert_between 0.8 "$(total task-clock)" 1.5
 	done
 	assert_equal "$(count_rows 1 rows)" 3
 }
@@ -92,4 +92,10 @@ assert_near() {
 	pi-stat --list -w event=msr/tsc/ -w available=1 >/dev/null || skip "msr/tsc/ cannot be counted here"
 	pi-stat -e 'msr/tsc/,tsc,msr/event=0/' -O rows -- "$FIXTURES/patterns" compute 50
 	assert_equal "$(count_rows 'F["value"] > 10000000' rows)" 3
+}
+
+@test "a clock cannot be split into user and kernel time" {
+	run -0 --separate-stderr pi-stat -H -o event,value -e task-clock:u -- true
+	assert_rows 'task-clock:u|-'
+	assert_regex "$stderr" 'a clock counts user and kernel time as one'
 }
