@@ -4,19 +4,26 @@
 
 #include "picture.h"
 
-enum { TIP_MAX = 2000, KEY_SIZE = 10, KEY_ROOM = 480 };
+enum { KEY_SIZE = 10, KEY_ROOM = 480 };
 
 static const char style[] =
 	"text{font:11px 'DejaVu Sans Mono',Menlo,Consolas,monospace;fill:#1f2328;white-space:pre}"
 	"#title{font-size:16px;font-weight:bold}"
 	".remark text,.axis text{fill:#57606a}"
 	".axis path{stroke:#dfe3e8}"
+	"#frames rect:not(:last-child){stroke:#fff;stroke-width:.7}"
 	".failed text{fill:#d1242f;font-weight:bold}"
 	".cells{shape-rendering:crispEdges}"
 	".tips{fill-opacity:0}"
 	".curve{fill:none;stroke-width:1.6;stroke-linejoin:round}";
 
-/* Valid UTF-8 with no control characters is XML, but for these and the last two of the BMP. */
+/* U+FFFE and U+FFFF, which XML forbids, and so are shown as the escapes of their bytes. */
+static bool is_forbidden(struct str text)
+{
+	return text.ptr[0] == '\xef' &&
+	       (str_starts(text, "\xef\xbf\xbe") || str_starts(text, "\xef\xbf\xbf"));
+}
+
 static void put_xml(struct buf *out, struct str text)
 {
 	for (; text.len; text = str_skip(text, 1)) {
@@ -26,8 +33,7 @@ static void put_xml(struct buf *out, struct str text)
 			buf_add(out, STR("&gt;"));
 		} else if (text.ptr[0] == '&') {
 			buf_add(out, STR("&amp;"));
-		} else if (text.ptr[0] == '\xef' &&
-			   (str_starts(text, "\xef\xbf\xbe") || str_starts(text, "\xef\xbf\xbf"))) {
+		} else if (is_forbidden(text)) {
 			buf_printf(out, "\\xef\\xbf\\x%x", (uint8_t)text.ptr[2]);
 			text = str_skip(text, 2);
 		} else {
@@ -36,13 +42,14 @@ static void put_xml(struct buf *out, struct str text)
 	}
 }
 
-/* Takes as much of @rest as fits in so many cells. From U+1000 up, a character may need two. */
+/* Takes as much of @rest as fits in so many cells. From U+0800 up, a character may need two. */
 static struct str take_cells(struct str *rest, size_t *cells)
 {
 	const char *start = rest->ptr;
 
 	while (rest->len) {
-		size_t len = MAX(utf8_length(*rest), 1), need = len > 2 ? 2 : 1;
+		size_t len = MAX(utf8_length(*rest), 1);
+		size_t need = len < 3 ? 1 : is_forbidden(*rest) ? 4 * len : 2;
 
 		if (need > *cells)
 			break;
@@ -183,9 +190,9 @@ void picture_key(struct picture *picture, uint32_t colour, struct str label)
 {
 	double room = MIN(text_width(label), KEY_ROOM), width = KEY_SIZE + 5 + room;
 
-	if (!picture->key_x)
+	if (picture->key_x == 0)
 		buf_add_text(&picture->body, "<g class=\"legend\">\n");
-	if (!picture->key_x || picture->key_x + width > picture->width - MARGIN) {
+	if (picture->key_x == 0 || picture->key_x + width > picture->width - MARGIN) {
 		picture->key_x = MARGIN;
 		picture->y += LINE_HEIGHT + 2;
 	}
@@ -198,7 +205,7 @@ void picture_key(struct picture *picture, uint32_t colour, struct str label)
 
 void picture_end_legend(struct picture *picture)
 {
-	if (picture->key_x)
+	if (picture->key_x > 0)
 		close_group(picture);
 	picture->key_x = 0;
 	picture->y += 10;

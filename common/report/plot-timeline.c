@@ -139,12 +139,17 @@ static bool *shown_flag(const struct timeline *timeline, const struct life *life
 static void show(struct timeline *timeline, const struct life *life, size_t limit)
 {
 	size_t needed = timeline->shown;
+	const struct life *above = life;
 
-	for (const struct life *up = life; up && !*shown_flag(timeline, up); up = up->parent)
+	if (*shown_flag(timeline, life))
+		return;
+	do {
 		if (++needed > limit)
 			return;
+		above = above->parent;
+	} while (above && !*shown_flag(timeline, above));
 	timeline->shown = needed;
-	for (; life && !*shown_flag(timeline, life); life = life->parent)
+	for (; life != above; life = life->parent)
 		*shown_flag(timeline, life) = true;
 }
 
@@ -234,8 +239,8 @@ static struct str label_of(const struct life *life)
 	struct str args = str_from(*life->args ? life->args : life->comm), rest = args;
 	struct str program = str_cut(&rest, ' ');
 
-	return str_has(program, '\'') ? args
-				      : str_between(str_basename(program).ptr, str_end(args));
+	return str_starts(program, "/") ? str_between(str_basename(program).ptr, str_end(args))
+					: args;
 }
 
 static void draw_bar(struct picture *picture, struct timeline *timeline, const struct life *life,
