@@ -42,7 +42,7 @@ static void report_error(const struct pi_host *services, const char *message)
 static bool obey(struct run *run, const char *callback, int verdict)
 {
 	if (verdict == PI_FAIL && !diag_counts().errors)
-		host_refuse(&run->host, "its %s callback failed", callback);
+		diag_error("%s: its %s callback failed", run->host.setting->name, callback);
 	else if (verdict < PI_FAIL || verdict > PI_STOP)
 		host_refuse(&run->host, "its %s callback returned %d, which means nothing",
 			    callback, verdict);

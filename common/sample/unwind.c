@@ -201,7 +201,7 @@ static void put_frame(struct buf *out, const struct backtrace *frames, size_t in
 	else
 		put_code_location(out, subject->process, &place, address);
 	*last = place.object;
-	if (out->len == start && frames->len > 1)
+	if (out->len == start && (frames->len > 1 || frames->is_truncated))
 		buf_add(out, STR("[unknown]"));
 }
 
@@ -212,6 +212,7 @@ void put_top_frame(struct buf *out, const struct backtrace *frames,
 	const void *last = NULL;
 
 	top.len = 1;
+	top.is_truncated = false;
 	if (frames->len)
 		put_frame(out, &top, 0, subject, &last);
 }
