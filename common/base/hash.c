@@ -75,6 +75,16 @@ struct dict_entry *dict_enter(struct dict *dict, struct str key, size_t value_si
 	return entry;
 }
 
+uint32_t dict_number(struct dict *dict, struct str key)
+{
+	size_t count = dict->entries.len;
+	uint32_t *number = (uint32_t *)dict_enter(dict, key, sizeof(*number))->value;
+
+	if (dict->entries.len > count)
+		*number = (uint32_t)count;
+	return *number;
+}
+
 void *dict_get(const struct dict *dict, struct str key)
 {
 	struct dict_entry *entry =
@@ -103,6 +113,19 @@ void dict_prefetch(const struct dict *dict, const struct str *keys, size_t count
 const char *dict_intern(struct dict *dict, struct str text)
 {
 	return dict_enter(dict, text, 0)->key.ptr;
+}
+
+static int compare_entries(const void *left, const void *right, void *compare)
+{
+	return (*(dict_order **)compare)(*(struct dict_entry *const *)left,
+					 *(struct dict_entry *const *)right);
+}
+
+void dict_sort(struct dict *dict, dict_order *compare)
+{
+	if (dict->entries.len)
+		qsort_r(dict->entries.at, dict->entries.len, sizeof(struct dict_entry *),
+			compare_entries, &compare);
 }
 
 void dict_clear(struct dict *dict, void (*release)(void *))

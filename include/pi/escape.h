@@ -20,10 +20,12 @@ void put_printable(struct buf *out, struct str text);
 bool needs_quotes(struct str word, bool is_command);
 /* Appends NUL-separated arguments as a field that a shell would split back into them. */
 void put_arguments(struct buf *out, struct str arguments);
+/* Appends @text, which is not escaped, as a JSON string. */
+void put_json_string(struct buf *out, struct str text);
 
 /*
  * The bytes that @field stands for: @field itself or, if it has escapes, the new contents of
- * @scratch. A backslash that starts no escape stands for itself.
+ * @scratch. A backslash that starts no escape stands for itself, except before a single quote.
  */
 struct str unescape(struct str field, struct buf *scratch);
 

@@ -15,7 +15,7 @@ struct dict_entry {
 	_Alignas(max_align_t) char value[];
 };
 
-/* Entries stay in the order of their arrival, and leave only all at once. */
+/* Entries stay in the order of their arrival unless they are sorted, and leave only all at once. */
 struct dict {
 	VEC(struct dict_entry *) entries;
 	struct dict_slot *slots;
@@ -24,6 +24,8 @@ struct dict {
 
 /* The entry for @key. A new one has a value of @value_size zeroed bytes. */
 struct dict_entry *dict_enter(struct dict *dict, struct str key, size_t value_size);
+/* For a table that does nothing else: numbers keys from 0, in the order of their arrival. */
+uint32_t dict_number(struct dict *dict, struct str key);
 /* The value, or NULL. */
 void *dict_get(const struct dict *dict, struct str key);
 #define DICT_PREFETCH_MAX 32
@@ -31,6 +33,8 @@ void *dict_get(const struct dict *dict, struct str key);
 void dict_prefetch(const struct dict *dict, const struct str *keys, size_t count);
 /* The table's own copy of @text. */
 const char *dict_intern(struct dict *dict, struct str text);
+typedef int dict_order(const struct dict_entry *a, const struct dict_entry *b);
+void dict_sort(struct dict *dict, dict_order *compare);
 /* Empties the table. Each value goes first to @release, if there is one. */
 void dict_clear(struct dict *dict, void (*release)(void *));
 
