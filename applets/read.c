@@ -92,7 +92,7 @@ static void run(struct cli *cli)
 		cli_usage_error("expected one recording");
 	if (keeps_all && view != VIEW_ACCESSES)
 		cli_usage_error("--all-samples goes with --mem");
-	cli_expect_stream(cli, path);
+	cli_expect_stream(path);
 	symbolizer = symbolizer_new(&places);
 	data = symbolizer ? perf_data_open(path, &reading) : NULL;
 	if (data && view == VIEW_HEADER)

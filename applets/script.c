@@ -48,7 +48,7 @@ static void run_plugin(struct cli *cli)
 	if (!operands->len || operands->len > 2)
 		cli_usage_error("expected a plug-in and at most one recording");
 	setting.name = operands->at[0];
-	cli_expect_stream(cli, path);
+	cli_expect_stream(path);
 	if (!plugin_load(setting.name, &plugin))
 		return;
 	setting.symbolizer = symbolizer_new(&naming);

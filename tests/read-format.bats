@@ -46,6 +46,16 @@ many() {
 	in_each_form script "$(seq -f %.6f 0 0.000001 0.0200001)" -o time
 }
 
+@test "where only forks have a time, the file's order holds" {
+	{
+		event 24=0x3 40=0x40100
+		echo 'record 7 0 10,9 10,9 5 9,9'
+		echo 'record 1 2 10,10 0x1000 0x1000 0 "/a 10,10'
+		echo 'record 9 2 0x1010 10,10' && round && round && echo 'record 9 2 0x1020 10,10'
+	} >script
+	in_each_form script "$(rows /a:0x10 /a:0x20)" -o loc
+}
+
 @test "a record that is later than the markers allow is kept" {
 	{ event && sample 2 && round && sample 3 && round && sample 4 && round && sample 1; } | assemble file >perf.data
 	run -0 pi-read -H -o time
@@ -95,6 +105,7 @@ many() {
 	# Group reads with all their parts, a branch stack with an index and counters, and all registers.
 	{
 		event 0=4: 24=0x1ffbfff 32=0x1f 40=0x50000 72=0xa0000 80=0x3 96=0x7
+		text_feature 9 GenuineIntel,6,143,8
 		echo "record 9 0x4002 1 0x1010 10,11 5000000000 0xadd0 1 1 3,0 77" \
 			"2 9 9 9 9 9 9 9 9  2 $IN_USER 0x1010  12: 9: 9  2 9 9 9 9 9 9 9 9 9" \
 			"2 9 9  16 9 9 16  42,9 0x10668100842 9  2 9 9 9  0xf00d 9 9 9  8 9"

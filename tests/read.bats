@@ -260,6 +260,14 @@ assert_stacks() {
 	done
 }
 
+@test "chains that this kernel defers have their user frames" {
+	require_perf
+	"$FIXTURES/deferring" >perf.data || skip "needs Linux 6.19, and the right to sample the kernel"
+	(($(pi-read --records -H -w record=CALLCHAIN_DEFERRED | wc -l) > 0))
+	pi-read --root / | pi-sym >named
+	assert_share 90 'F["stack"] ~ /main;fill_some;\[kernel/' 'F["loc"] ~ /^\[kernel/' named
+}
+
 @test "generated code is named from its perf map" {
 	record -- "$FIXTURES/stacks" jit
 	read -r pid ip < <(pi-read -H -o pid,ip -w 'loc~^\[jit\]@' -n1)

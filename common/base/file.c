@@ -5,6 +5,7 @@
 #include <linux/openat2.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
@@ -148,6 +149,16 @@ static bool is_of_kernel(int handle, const struct stat *info)
 	return !info->st_blocks && !fstatfs(handle, &system) &&
 	       (system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC ||
 		system.f_type == DEBUGFS_MAGIC || system.f_type == TRACEFS_MAGIC);
+}
+
+void file_raise_limit(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
 }
 
 static int open_path(int root, const char *path)

@@ -1,24 +1,27 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <pi/file.h>
 #include <pi/progress.h>
 #include <pi/stream.h>
 
 #include "internal.h"
 
-void cli_expect_stream(const struct cli *cli, const char *path)
+void cli_expect_stream(const char *path)
 {
 	bool is_stdin = !strcmp(path, "-");
 	struct stat in, out;
 
+	/* It may be a directory of many files, and tell of many more. */
+	file_raise_limit();
 	if (is_stdin && isatty(STDIN_FILENO))
 		cli_usage_error("expected a perf.data on stdin");
 	if (is_stdin ? fstat(STDIN_FILENO, &in) : stat(path, &in))
 		return;
 	if (S_ISFIFO(in.st_mode) || S_ISSOCK(in.st_mode))
 		signals_outlast_input();
-	if (S_ISREG(in.st_mode) && !fstat(writer_fd(cli->writer), &out) &&
-	    in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+	if (S_ISREG(in.st_mode) && !fstat(cli_output(), &out) && in.st_dev == out.st_dev &&
+	    in.st_ino == out.st_ino)
 		cli_usage_error("the output file is also the input");
 }
 

@@ -123,9 +123,12 @@ static const struct record *read_record(struct order *order, struct perf_header 
 /* Unless mappings have times too, only the file's order tells which samples they precede. */
 static bool has_times(const struct perf_header *header)
 {
-	vec_foreach(event, &header->events)
-		if (!(*event)->attr.sample_id_all)
+	vec_foreach(event, &header->events) {
+		const struct perf_event_attr *attr = &(*event)->attr;
+
+		if (!attr->sample_id_all || (attr->mmap && !(attr->sample_type & PERF_SAMPLE_TIME)))
 			return false;
+	}
 	return true;
 }
 

@@ -32,7 +32,7 @@ static bool is_pebs(const struct replay *replay)
 {
 	const struct perf_event_attr *attr = &replay->event->attr;
 
-	return replay->is_native && !replay->is_amd && attr->precise_ip &&
+	return str_starts(str_from(replay->header->cpuid), "GenuineIntel") && attr->precise_ip &&
 	       attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
 	       attr->type != PERF_TYPE_BREAKPOINT;
 }

@@ -109,11 +109,6 @@ enum row_format writer_format(const struct writer *writer)
 	return writer->format;
 }
 
-int writer_fd(const struct writer *writer)
-{
-	return writer->fd;
-}
-
 static const struct column *ask_for(struct writer *writer, const struct columns *offered,
 				    const char *flag, struct str name)
 {

@@ -7,7 +7,7 @@
  * Prepares to read @path, which is "-" for stdin. It is a usage error if that is a terminal, or
  * where the rows go.
  */
-void cli_expect_stream(const struct cli *cli, const char *path);
+void cli_expect_stream(const char *path);
 /* Flushes the rows if @fd has nothing yet, and waits. Returns false, sooner, if we should stop. */
 bool cli_await_stream(int fd);
 /* Shows how many bytes have been read. */

@@ -28,7 +28,6 @@ struct writer *writer_new(int fd, bool replace, const struct row_options *option
 struct writer *writer_to_text(struct buf *text, size_t width, const struct row_options *options);
 void writer_free(struct writer *writer);
 enum row_format writer_format(const struct writer *writer);
-int writer_fd(const struct writer *writer);
 
 /*
  * Ends any table before, and starts one that offers @columns and "machine". Reports an option
