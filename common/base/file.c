@@ -151,6 +151,14 @@ static bool is_of_kernel(int handle, const struct stat *info)
 		system.f_type == DEBUGFS_MAGIC || system.f_type == TRACEFS_MAGIC);
 }
 
+void file_widen_pipe(int fd)
+{
+	enum { USUAL_PIPE_MAX_SIZE = 1 << 20 };
+
+	if (fcntl(fd, F_GETPIPE_SZ) < USUAL_PIPE_MAX_SIZE)
+		fcntl(fd, F_SETPIPE_SZ, USUAL_PIPE_MAX_SIZE);
+}
+
 void file_raise_limit(void)
 {
 	struct rlimit limit;

@@ -69,10 +69,34 @@ bool location_parse(struct str field, struct location *location)
 	return parse_frame(field, location) && location->path.len && !str_has(field, ';');
 }
 
+/* Most frames are "+0x1a2b", which this takes in one pass. It leaves any other alone. */
+static bool take_bare_address(struct str *stack, struct str *text, uint64_t *value)
+{
+	enum { PREFIX = 3, DIGITS_MAX = 16 };
+	uint64_t sum = 0;
+	size_t len = PREFIX;
+
+	if (stack->len <= PREFIX || memcmp(stack->ptr, "+0x", PREFIX) != 0)
+		return false;
+	for (int digit; len < stack->len && (digit = hex_digit(stack->ptr[len])) >= 0; len++)
+		sum = sum << 4 | digit;
+	if (len == PREFIX || len > PREFIX + DIGITS_MAX ||
+	    (len < stack->len && stack->ptr[len] != ';'))
+		return false;
+	*value = sum;
+	*text = (struct str){ stack->ptr, len };
+	*stack = str_skip(*stack, len + (len < stack->len));
+	return true;
+}
+
 bool stack_next_frame(struct str *stack, struct str *text, struct location *frame)
 {
 	struct location next;
 
+	if (frame->object.len && take_bare_address(stack, text, &frame->value)) {
+		frame->is_file_offset = false;
+		return true;
+	}
 	*text = str_cut(stack, ';');
 	if (!parse_frame(*text, &next) || !(next.object.len || frame->object.len)) {
 		frame->object.len = 0;

@@ -14,6 +14,7 @@ void cli_expect_stream(const char *path)
 
 	/* It may be a directory of many files, and tell of many more. */
 	file_raise_limit();
+	file_widen_pipe(cli_output());
 	if (is_stdin && isatty(STDIN_FILENO))
 		cli_usage_error("expected a perf.data on stdin");
 	if (is_stdin ? fstat(STDIN_FILENO, &in) : stat(path, &in))

@@ -94,6 +94,8 @@ struct part {
 	const char *why_skipped;
 };
 
+enum { SPARE_STEP = 64, SPARE_SIZES = 32 };
+
 /* Empty when zeroed. */
 struct order {
 	VEC(struct part) parts;
@@ -102,12 +104,15 @@ struct order {
 	bool sorts, overflowed;
 	size_t held;
 	uint64_t last_time, late;
+	struct queued *spares[SPARE_SIZES]; /* lists, by the steps of room that they have */
+	size_t spare_bytes;
 };
 
 /* Reads on to the first record that has a time, by which a pipe has told of its events. */
 void order_begin(struct order *order, struct perf_header *header, bool sorts);
-/* The caller frees it. */
+/* The caller frees it, or gives it back. */
 struct queued *order_next(struct order *order, struct perf_header *header);
+void order_give_back(struct order *order, struct queued *item);
 void order_free(struct order *order);
 
 static inline size_t queued_footprint(const struct queued *item)

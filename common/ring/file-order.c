@@ -11,7 +11,8 @@
 
 #include "file-internal.h"
 
-enum { SURVEY_BLOCK_SIZE = 64 << 10, HELD_MAX = 256 << 20, HELD_BLINDLY_MAX = 64 << 20 };
+enum { SURVEY_BLOCK_SIZE = 64 << 10, SPARE_MAX = 8 << 20 };
+enum { HELD_MAX = 256 << 20, HELD_BLINDLY_MAX = 64 << 20 };
 
 static uint64_t time_of(const struct record *record)
 {
@@ -63,6 +64,33 @@ static void move_horizon(struct order *order, struct part *part, uint64_t horizo
 	find_laggard(order);
 }
 
+/* Records come and go by the thousand, and malloc() keeps only seven of each size at hand. */
+static struct queued *new_item(struct order *order, size_t size)
+{
+	size_t steps = howmany(size, SPARE_STEP);
+	struct queued *item = steps < SPARE_SIZES ? order->spares[steps] : NULL;
+
+	if (!item)
+		return mem_resize(NULL, sizeof(*item) + steps * SPARE_STEP, 1);
+	order->spares[steps] = item->next;
+	queued_prefetch(item->next);
+	order->spare_bytes -= queued_footprint(item);
+	return item;
+}
+
+void order_give_back(struct order *order, struct queued *item)
+{
+	size_t steps = howmany(queued_bytes(item).len, SPARE_STEP);
+
+	if (steps >= SPARE_SIZES || order->spare_bytes > SPARE_MAX) {
+		free(item);
+		return;
+	}
+	item->next = order->spares[steps];
+	order->spares[steps] = item;
+	order->spare_bytes += queued_footprint(item);
+}
+
 static void skip_record(struct part *part, const char *why)
 {
 	if (part->skipped++)
@@ -104,8 +132,9 @@ static const struct record *read_record(struct order *order, struct perf_header 
 	if (part->bytes_read / SURVEY_BLOCK_SIZE < part->floors.len)
 		move_horizon(order, part, part->floors.at[part->bytes_read / SURVEY_BLOCK_SIZE]);
 	attr = header_attr_of(header, bytes);
-	item = attr ? queued_new(attr, bytes) : NULL;
-	if (!item) {
+	item = new_item(order, bytes.len);
+	if (!attr || !queued_fill(item, attr, bytes)) {
+		free(item);
 		skip_record(part, attr ? "a record is too short for its fields"
 				       : "a record is of an event that the header lacks");
 		return NULL;
@@ -187,6 +216,9 @@ void order_free(struct order *order)
 		vec_free(&part->floors);
 		free(part->name);
 	}
+	for (size_t steps = 0; steps < SPARE_SIZES; steps++)
+		while (order->spares[steps])
+			free(new_item(order, steps * SPARE_STEP));
 	vec_free(&order->parts);
 	queue_free(&order->queue);
 }

@@ -10,9 +10,6 @@
 
 #include "file-internal.h"
 
-/* The most that fs.pipe-max-size allows by default. */
-enum { PIPE_SIZE = 1 << 20 };
-
 int source_of_fd(struct byte_source *source, int fd, bool (*wait)(int fd), int64_t *changed_at)
 {
 	struct stat info;
@@ -21,8 +18,7 @@ int source_of_fd(struct byte_source *source, int fd, bool (*wait)(int fd), int64
 	if (fstat(fd, &info))
 		return -errno;
 	/* perf loses records while it waits for us. */
-	if (S_ISFIFO(info.st_mode))
-		fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
+	file_widen_pipe(fd);
 	source->can_seek = S_ISREG(info.st_mode) && !lseek(fd, 0, SEEK_CUR);
 	source->size = source->can_seek ? (uint64_t)info.st_size : 0;
 	if (S_ISREG(info.st_mode) && info.st_mtim.tv_sec > 0 &&

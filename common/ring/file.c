@@ -240,7 +240,8 @@ const struct queued *perf_data_next(struct perf_data *data)
 {
 	if (data->options->progress && data->records++ % PROGRESS_RECORDS == 0)
 		show_progress(data);
-	free(data->current);
+	if (data->current)
+		order_give_back(&data->order, data->current);
 	data->current = deferral_next(&data->deferral, &data->order, &data->header);
 	return data->current;
 }

@@ -1,13 +1,18 @@
 /* A binary heap of records, earliest first. */
 #include <pi/ring.h>
 
+bool queued_fill(struct queued *item, const struct perf_event_attr *attr, struct str bytes)
+{
+	item->next = NULL;
+	bytes.ptr = memcpy(item->bytes, bytes.ptr, bytes.len);
+	return record_decode(attr, bytes, &item->record);
+}
+
 struct queued *queued_new(const struct perf_event_attr *attr, struct str bytes)
 {
 	struct queued *item = mem_resize(NULL, sizeof(*item) + bytes.len, 1);
 
-	item->next = NULL;
-	bytes.ptr = memcpy(item->bytes, bytes.ptr, bytes.len);
-	if (record_decode(attr, bytes, &item->record))
+	if (queued_fill(item, attr, bytes))
 		return item;
 	free(item);
 	return NULL;
@@ -56,6 +61,7 @@ struct queued *queue_take(struct queue *queue, uint64_t horizon)
 		return NULL;
 	first = queue->at[0];
 	last = first->next ? first->next : queue->at[--queue->len];
+	queued_prefetch(last->next);
 	if (first == queue->run_end)
 		queue->run_end = NULL;
 	for (size_t child = 1; child < queue->len; at = child, child = 2 * at + 1) {

@@ -225,7 +225,8 @@ void put_stack(struct buf *out, const struct backtrace *frames,
 	if (frames->is_truncated)
 		buf_add(out, STR("[truncated]"));
 	for (size_t i = frames->len; i--;) {
-		buf_fill(out, ';', frames->is_truncated || i + 1 < frames->len);
+		if (frames->is_truncated || i + 1 < frames->len)
+			buf_add_char(out, ';');
 		put_frame(out, frames, i, subject, &last);
 	}
 }

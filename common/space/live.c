@@ -226,11 +226,13 @@ void tracker_locate(struct tracker *tracker, struct tracked *process, uint64_t a
 	bool is_found = space_locate(&process->space, address, place);
 	int64_t age = (int64_t)(tracker->now - process->read_at);
 	uint64_t page = PAGE_DOWN(address);
-	bool is_due = age > MAX(may_have_moved(process, place) ? 0 : REREAD_NS,
-				process->read_cost * REREAD_COST_FACTOR);
+	bool is_due;
 
-	if (!tracker->can_ask_proc || process->has_ended || age <= 0 ||
-	    (!is_due && (is_found || idmap_get(&process->missed_pages, page))))
+	if (!tracker->can_ask_proc || process->has_ended || age <= 0)
+		return;
+	is_due = age > MAX(may_have_moved(process, place) ? 0 : REREAD_NS,
+			   process->read_cost * REREAD_COST_FACTOR);
+	if (!is_due && (is_found || idmap_get(&process->missed_pages, page)))
 		return;
 	if (is_due)
 		idmap_clear(&process->missed_pages, NULL);

@@ -5,6 +5,8 @@
  * .bss has no offset at all. But only one segment is code, so a neighbouring mapping of code gives
  * the bias of the whole load, which the address's own mapping must then agree with.
  */
+#include <sys/param.h>
+
 #include "internal.h"
 
 /* How many mappings may lie between an object's data and its code. */
@@ -151,7 +153,21 @@ static bool locate_in_bss(struct space *space, struct mapping *mapping, uint64_t
 	return true;
 }
 
-bool space_locate(struct space *space, uint64_t address, struct place *place)
+/* All that is both in @mapping and in the segment of @place has the same bias. */
+static void remember_code(struct space *space, const struct mapping *mapping, uint64_t address,
+			  const struct place *place)
+{
+	const struct elf_segment *segment = elf_file_segment(place->object->file, place->value);
+	uint64_t into = place->value - segment->address;
+	uint64_t below = MIN(address - mapping->start, into);
+
+	space->recent.start = address - below;
+	space->recent.size = below + MIN(mapping->end - address, segment->memory_size - into);
+	space->recent.place = *place;
+	space->recent.place.value -= below;
+}
+
+static bool search_mappings(struct space *space, uint64_t address, struct place *place)
 {
 	struct mapping *mapping = mapping_at(space, address), moved;
 
@@ -167,6 +183,17 @@ bool space_locate(struct space *space, uint64_t address, struct place *place)
 		return locate_in_bss(space, mapping, address, place);
 	if (is_of_file(mapping))
 		locate_near(space, mapping, mapping, address, place);
+	if (place->is_code && place->object && !place->is_file_offset)
+		remember_code(space, mapping, address, place);
+	return true;
+}
+
+bool space_locate(struct space *space, uint64_t address, struct place *place)
+{
+	if (address - space->recent.start >= space->recent.size)
+		return search_mappings(space, address, place);
+	*place = space->recent.place;
+	place->value += address - space->recent.start;
 	return true;
 }
 

@@ -56,6 +56,7 @@ static void replace(struct space *space, const struct mapping *fresh)
 {
 	struct mapping *old;
 
+	space->recent.size = 0;
 	while ((old = mapping_overlapping(space, fresh->start, fresh->end))) {
 		struct mapping above = *old;
 		bool stays_below = old->start < fresh->start;

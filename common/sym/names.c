@@ -268,13 +268,20 @@ void put_stack_names(struct buf *out, struct symbolizer *symbolizer, struct str 
 		     const struct origin *origin)
 {
 	struct location frame = { 0 };
+	const char *object = NULL; /* that of @spot, if it will do for the next address there too */
+	struct spot spot = { 0 };
 
 	while (stack.len) {
-		struct spot spot;
 		struct str text;
 
 		if (stack_next_frame(&stack, &text, &frame)) {
-			spot = spot_of_location(symbolizer, &frame, origin);
+			if (object && frame.object.ptr == object && !frame.is_file_offset)
+				spot.address = frame.value;
+			else
+				spot = spot_of_location(symbolizer, &frame, origin);
+			object = spot.module->kind == MODULE_ELF && !frame.is_file_offset
+					 ? frame.object.ptr
+					 : NULL;
 			put_answer(out, symbolizer, &spot, ASK_FRAME);
 		} else {
 			buf_add(out, text);

@@ -16,6 +16,8 @@ int file_read_int(const char *path, int64_t *value);
 /* Reads exactly @size bytes. */
 bool file_read_at(int fd, void *to, size_t size, uint64_t offset);
 int file_write_all(int fd, struct str bytes);
+/* If @fd is a pipe, gives it room enough for its two ends to run side by side. */
+void file_widen_pipe(int fd);
 /* Lets us have as many descriptors as the hard limit allows. */
 void file_raise_limit(void);
 /* The same, and leaves in @bytes what it could not write. */

@@ -33,6 +33,15 @@ struct queued {
 	char bytes[];
 };
 
+/* Takes NULL too. A queue soon outgrows the cache, and this covers a usual record. */
+static inline void queued_prefetch(const struct queued *item)
+{
+	enum { LINE = 64, BYTES = 192 };
+
+	for (size_t at = 0; item && at < sizeof(*item) + BYTES; at += LINE)
+		__builtin_prefetch((const char *)item + at);
+}
+
 /* Empty when zeroed. Its items may be read, in no set order. */
 struct queue {
 	struct queued **at;
@@ -43,6 +52,8 @@ struct queue {
 
 /* NULL if @bytes cannot be decoded. The caller frees the result, or adds it to a queue. */
 struct queued *queued_new(const struct perf_event_attr *attr, struct str bytes);
+/* The same in memory of the caller's, which has room for @bytes. */
+bool queued_fill(struct queued *item, const struct perf_event_attr *attr, struct str bytes);
 struct str queued_bytes(const struct queued *item);
 void queue_add(struct queue *queue, struct queued *item);
 /*

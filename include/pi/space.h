@@ -60,6 +60,15 @@ struct objects *objects_new(const struct past *past);
 /* Once every space that used it is cleared. */
 void objects_free(struct objects *objects);
 
+/* Good until the space changes. */
+struct place {
+	const struct object *mapped; /* what is mapped at the address, or NULL */
+	bool is_code;
+	struct object *object; /* the program or library that it lies in, or NULL */
+	uint64_t value;
+	bool is_file_offset; /* because the object's file could not be read */
+};
+
 /* Empty when zeroed, but for @objects and @pid. */
 struct space {
 	struct objects *objects;
@@ -68,6 +77,11 @@ struct space {
 	struct object *program; /* the first file to be mapped after an exec */
 	bool awaits_program, has_heap;
 	uint32_t snapshots;
+	/* The code of the last look-up, where a stack's next frame most often is. */
+	struct {
+		uint64_t start, size;
+		struct place place; /* of its start */
+	} recent;
 };
 
 void space_clear(struct space *space);
@@ -80,15 +94,6 @@ void space_add_record(struct space *space, const struct record_mmap *mmap, int64
 /* Leaves out each of @maps for which @is_too_new, if given, returns true. */
 void space_add_snapshot(struct space *space, const struct maps *maps,
 			bool (*is_too_new)(const struct map *map, void *context), void *context);
-
-/* Good until the space changes. */
-struct place {
-	const struct object *mapped; /* what is mapped at the address, or NULL */
-	bool is_code;
-	struct object *object; /* the program or library that it lies in, or NULL */
-	uint64_t value;
-	bool is_file_offset; /* because the object's file could not be read */
-};
 
 /* Returns false if a fresh snapshot could tell more. */
 bool space_locate(struct space *space, uint64_t address, struct place *place);

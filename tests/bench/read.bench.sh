@@ -24,18 +24,18 @@ record fp.data 200000 20000 -g
 record dwarf.data 20000 4000 --call-graph dwarf -m 8M
 
 compare "pi-read | pi-sym: call chains against perf script (s)" 0.2 \
-	'pi-read fp.data | pi-sym' 'perf script --no-inline -i fp.data'
+	'pi-read fp.data 2>losses | pi-sym' 'perf script --no-inline -i fp.data'
 compare "pi-read | pi-sym: stack dumps against perf script (s)" 0.333 \
-	'pi-read dwarf.data | pi-sym' 'perf script --no-inline -i dwarf.data'
+	'pi-read dwarf.data 2>losses | pi-sym' 'perf script --no-inline -i dwarf.data'
 
-ours='pi-read fp.data | pi-sym | pi-top --inclusive'
+ours='pi-read fp.data 2>losses | pi-sym | pi-top --inclusive'
 peer='perf report --stdio -i fp.data 2>/dev/null'
 ROUNDS=1 compare "... | pi-top --inclusive against perf report (s)" 0.2 "$ours" "$peer"
 ROUNDS=1 compare "... | pi-top --inclusive against perf report (MB)" 0.1 "$ours" "$peer" total_memory
 
-compare "pi-read: ten times the samples against once (MB)" 1.2 'pi-read fp.data' 'pi-read small.data' peak_memory
+compare "pi-read: ten times the samples against once (MB)" 1.2 'pi-read fp.data 2>losses' 'pi-read small.data 2>losses' peak_memory
 
-count='pi-script "$FIXTURES/probe-minimal" -H -o records fp.data'
+count='pi-script "$FIXTURES/probe-minimal" -H -o records fp.data 2>losses'
 times=()
 for _ in {1..15}; do
 	times+=("$(wall_time "$count")")
