@@ -178,7 +178,8 @@ static void read_all(struct run *run)
 	offer_header(run, replay->header);
 	offer_new_events(run, replay->header);
 	while (!run->has_stopped && !setting->should_stop() && replay_next(replay)) {
-		offer_new_events(run, replay->header);
+		if (run->events.len < replay->header->events.len)
+			offer_new_events(run, replay->header);
 		if (!run->has_stopped)
 			take_record(run, replay);
 	}

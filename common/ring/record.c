@@ -180,7 +180,8 @@ bool record_decode(const struct perf_event_attr *attr, struct str bytes, struct 
 {
 	struct cursor cursor = { .rest = bytes };
 
-	memset(record, 0, sizeof(*record));
+	/* gcc would make memset() a "rep stos", which takes as long as all the rest. */
+	explicit_bzero(record, sizeof(*record));
 	record->attr = attr;
 	record->type = take32(&cursor);
 	record->misc = (uint16_t)take32(&cursor);

@@ -106,12 +106,11 @@ static bool is_of_guest(const struct record *record)
 static void take_sample(struct replay *replay)
 {
 	const struct record *record = replay->record;
-	struct tracked *process =
-		record->pid > 0 ? tracker_find_or_add(replay->tracker, record->pid) : NULL;
+	struct tracked *process = NULL;
 	const char *comm = NULL;
 
-	if (process && record->tid > 0)
-		comm = tracker_comm(replay->tracker, process, record->tid);
+	if (record->pid > 0)
+		process = tracker_recall(replay->tracker, record->pid, record->tid, &comm);
 	else if (!record->pid && !record->tid && (record->attr->sample_type & PERF_SAMPLE_TID))
 		comm = "swapper";
 	/* A guest's addresses mean nothing in the process that runs it. */

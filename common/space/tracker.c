@@ -174,11 +174,21 @@ static struct tracked *running_process(struct tracker *tracker, pid_t pid)
 	return process;
 }
 
-struct tracked *tracker_find_or_add(struct tracker *tracker, pid_t pid)
+struct tracked *tracker_recall(struct tracker *tracker, pid_t pid, pid_t tid, const char **comm)
 {
-	struct tracked *process = tracker_find(tracker, pid);
+	const struct tracked_thread *thread = idmap_get(&tracker->threads, tid);
+	struct tracked *process;
 
-	return process ? process : running_process(tracker, pid);
+	/* Nearly always so, which saves the second look-up. */
+	if (thread && !thread->has_exited && thread->process->pid == pid) {
+		*comm = thread->name.is_known ? thread->name.comm : NULL;
+		return thread->process;
+	}
+	process = tracker_find(tracker, pid);
+	if (!process)
+		process = running_process(tracker, pid);
+	*comm = tid > 0 ? tracker_comm(tracker, process, tid) : NULL;
+	return process;
 }
 
 static struct tracked_thread *running_thread(struct tracker *tracker, struct tracked *process,

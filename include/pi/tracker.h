@@ -42,7 +42,8 @@ enum tracker_change tracker_apply(struct tracker *tracker, const struct record *
 				  struct tracked **process);
 
 struct tracked *tracker_find(const struct tracker *tracker, pid_t pid);
-struct tracked *tracker_find_or_add(struct tracker *tracker, pid_t pid);
+/* For a tracker of the past: the process, added if need be, and tracker_comm() of its thread. */
+struct tracked *tracker_recall(struct tracker *tracker, pid_t pid, pid_t tid, const char **comm);
 /* Appends the processes that have not ended. */
 void tracker_list(const struct tracker *tracker, struct pids *pids);
 /* The thread's name, or NULL. Good until the next record. */
