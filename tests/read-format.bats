@@ -95,8 +95,8 @@ many() {
 }
 
 @test "attributes of any size" {
-	for ATTR_SIZE in 64 72 96 136 144 400; do
-		{ event && event 8=2 && sample 1 && ID=2 sample 2; } >script
+	for size in 64 72 96 136 144 400; do
+		{ ATTR_SIZE=$size event && ATTR_SIZE=$size event 8=2 && sample 1 && ID=2 sample 2; } >script
 		in_each_form script "$(rows cpu-clock page-faults)" -o event
 	done
 }
@@ -152,11 +152,11 @@ many() {
 @test "a chain loses its markers and its stray end, and shows a gap" {
 	{
 		event 24=$((FIELDS | CHAIN)) && mapping 1 /a
-		MODE=$KERNEL IP=0xffff800000000010 sample 2 6 $IN_KERNEL 0xffff800000000010 0xffff800000000021 $IN_USER 0x1010 0x1021
-		sample 3 5 $IN_USER 0x1010 0x9999 0x1031 0x9999
-		sample 4 4 $IN_USER 0x1010 0x1021 0
+		MODE=$KERNEL IP=0xffff800000000010 sample 2 6 "$IN_KERNEL" 0xffff800000000010 0xffff800000000021 "$IN_USER" 0x1010 0x1021
+		sample 3 5 "$IN_USER" 0x1010 0x9999 0x1031 0x9999
+		sample 4 4 "$IN_USER" 0x1010 0x1021 0
 		# shellcheck disable=SC2046 # one word each
-		sample 5 128 $IN_USER $(yes 0x1010 | head -n 127)
+		sample 5 128 "$IN_USER" $(yes 0x1010 | head -n 127)
 	} | assemble file >perf.data
 	run -0 pi-read -H -o stack
 	assert_line -n 0 '/a:0x20;:0x10;[kernel]+0xffff800000000020;+0xffff800000000010'
@@ -174,13 +174,13 @@ many() {
 }
 
 @test "deferred user frames join each sample that waits for them, in order of time" {
-	waiting() { MODE=$KERNEL IP=0xffff800000000010 sample "$1" 4 $IN_KERNEL 0xffff800000000010 $DEFERRED "$2"; }
+	waiting() { MODE=$KERNEL IP=0xffff800000000010 sample "$1" 4 "$IN_KERNEL" 0xffff800000000010 "$DEFERRED" "$2"; }
 	{
 		event 24=$((FIELDS | CHAIN)) && mapping 1 /a
 		side 6 22 0 0x1500 2 0x1010 0x1021
 		waiting 2 0x1500 && TID=11 waiting 3 0x1500 && waiting 4 0x1500
-		TID=11 sample 5 2 $IN_USER 0x1030 && round && round && round
-		waiting 7 0x1600 && round && sample 8 2 $IN_USER 0x1030 && round && round
+		TID=11 sample 5 2 "$IN_USER" 0x1030 && round && round && round
+		waiting 7 0x1600 && round && sample 8 2 "$IN_USER" 0x1030 && round && round
 		side 9 22 0 0x1600 1 0x1040
 	} >script
 	top='[kernel]+0xffff800000000010'

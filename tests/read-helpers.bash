@@ -6,11 +6,15 @@ IN_KERNEL=-128 IN_USER=-512 DEFERRED=-640
 # IDENTIFIER, IP, TID, TIME and PERIOD, and what can be added to them.
 FIELDS=0x10107 CHAIN=0x20
 
+PERF_RECORD=(perf record -q --no-bpf-event)
+# Recent kernels refuse an ordinary user any call chain unless it leaves out their own frames.
+((EUID == 0)) || PERF_RECORD+=(--user-callchains)
+
 # record PERF-ARGUMENT...: with a cache of build ids that is the test's own.
 record() {
 	require_perf
 	export HOME=$BATS_TEST_TMPDIR
-	perf record -q --no-bpf-event "$@" 3>&-
+	"${PERF_RECORD[@]}" "$@" 3>&-
 }
 
 require_captures() {

@@ -280,9 +280,9 @@ assert_stacks() {
 @test "what perf lost is reported, and the samples after it keep their locations" {
 	require_perf
 	mkfifo ready
-	HOME=$PWD spawn perf record -q --no-bpf-event -m 1 -g -F 4000 -- \
+	HOME=$PWD spawn "${PERF_RECORD[@]}" -m 1 -g -F 4000 -- \
 		sh -c 'exec "$0" spinners >ready' "$FIXTURES/stacks"
-	read -r _ <ready
+	read -r -t 60 _ <>ready
 	target=$(pgrep -P "$PID")
 	STARTED+=("$target")
 	has_run() { (($(pi-ps -H -o cpu_time "$target" | tr -d . | sed 's/^0*//') + 0 > $1)); }
@@ -303,7 +303,7 @@ assert_stacks() {
 @test "a recorder that was killed leaves its whole records, and status 3" {
 	require_perf
 	start "$FIXTURES/stacks" spinners
-	HOME=$PWD spawn perf record -q --no-bpf-event -m 4 -F 4000 -p "$PID"
+	HOME=$PWD spawn "${PERF_RECORD[@]}" -m 4 -F 4000 -p "$PID"
 	has_grown() { [[ -e perf.data ]] && (($(stat -c %s perf.data) > 40000)); }
 	eventually has_grown
 	kill -KILL "$PID"

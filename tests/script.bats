@@ -104,7 +104,7 @@ assert_starter_works() {
 @test "a sample has the fields that pi-read shows, and its arrays" {
 	{
 		event 24=$((FIELDS | CHAIN | 0xc00)) && side 1 3 0 10,11 '"worker'
-		TID=11 sample 2 2 $IN_USER 4112 4: 33: 2 1 2 0 3 44 0
+		TID=11 sample 2 2 "$IN_USER" 4112 4: 33: 2 1 2 0 3 44 0
 	} | assemble file >perf.data
 	run -0 probe --arg fields
 	assert_rows "$(pi-read -H -o pid,tid,time,comm,event,period,ip)|4112|44|33"

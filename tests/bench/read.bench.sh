@@ -7,9 +7,9 @@ export HOME=$PWD
 
 # record FILE SAMPLES HZ PERF-FLAG...: one process on each of two CPUs, so that there is sorting to do.
 record() {
-	perf record -q --no-bpf-event -e cpu-clock:u -c $((1000000000 / $3)) -o "$1" "${@:4}" -- \
+	perf record -q --no-bpf-event --user-callchains -e cpu-clock:u -c $((1000000000 / $3)) -o "$1" "${@:4}" -- \
 		sh -c '"$0" "$1" & "$0" "$1"; wait' "$FIXTURES/calls" $(($2 * 500 / $3))
-	echo "# $1: $(pi-script "$FIXTURES/probe-minimal" -H -o samples "$1") samples, $(stat -c %s "$1") bytes"
+	echo "# $1: $(pi-script "$FIXTURES/probe-minimal" -H -o samples "$1" 2>losses) samples, $(stat -c %s "$1") bytes"
 }
 
 # The sum of the peaks of a pipeline's stages, in MB.
@@ -28,10 +28,10 @@ compare "pi-read | pi-sym: call chains against perf script (s)" 0.2 \
 compare "pi-read | pi-sym: stack dumps against perf script (s)" 0.333 \
 	'pi-read dwarf.data 2>losses | pi-sym' 'perf script --no-inline -i dwarf.data'
 
-ours='pi-read fp.data 2>losses | pi-sym | pi-top --inclusive'
+pipeline='pi-read fp.data 2>losses | pi-sym | pi-top --inclusive'
 peer='perf report --stdio -i fp.data 2>/dev/null'
-ROUNDS=1 compare "... | pi-top --inclusive against perf report (s)" 0.2 "$ours" "$peer"
-ROUNDS=1 compare "... | pi-top --inclusive against perf report (MB)" 0.1 "$ours" "$peer" total_memory
+ROUNDS=1 compare "... | pi-top --inclusive against perf report (s)" 0.2 "$pipeline" "$peer"
+ROUNDS=1 compare "... | pi-top --inclusive against perf report (MB)" 0.1 "$pipeline" "$peer" total_memory
 
 compare "pi-read: ten times the samples against once (MB)" 1.2 'pi-read fp.data 2>losses' 'pi-read small.data 2>losses' peak_memory
 
