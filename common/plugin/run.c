@@ -42,7 +42,7 @@ static void report_error(const struct pi_host *services, const char *message)
 static bool obey(struct run *run, const char *callback, int verdict)
 {
 	if (verdict == PI_FAIL && !diag_counts().errors)
-		host_refuse(&run->host, "its %s callback failed", callback);
+		diag_error("%s: its %s callback failed", run->host.setting->name, callback);
 	else if (verdict < PI_FAIL || verdict > PI_STOP)
 		host_refuse(&run->host, "its %s callback returned %d, which means nothing",
 			    callback, verdict);
@@ -178,7 +178,8 @@ static void read_all(struct run *run)
 	offer_header(run, replay->header);
 	offer_new_events(run, replay->header);
 	while (!run->has_stopped && !setting->should_stop() && replay_next(replay)) {
-		offer_new_events(run, replay->header);
+		if (run->events.len < replay->header->events.len)
+			offer_new_events(run, replay->header);
 		if (!run->has_stopped)
 			take_record(run, replay);
 	}

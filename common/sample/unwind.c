@@ -201,7 +201,7 @@ static void put_frame(struct buf *out, const struct backtrace *frames, size_t in
 	else
 		put_code_location(out, subject->process, &place, address);
 	*last = place.object;
-	if (out->len == start && frames->len > 1)
+	if (out->len == start && (frames->len > 1 || frames->is_truncated))
 		buf_add(out, STR("[unknown]"));
 }
 
@@ -212,6 +212,7 @@ void put_top_frame(struct buf *out, const struct backtrace *frames,
 	const void *last = NULL;
 
 	top.len = 1;
+	top.is_truncated = false;
 	if (frames->len)
 		put_frame(out, &top, 0, subject, &last);
 }
@@ -224,7 +225,8 @@ void put_stack(struct buf *out, const struct backtrace *frames,
 	if (frames->is_truncated)
 		buf_add(out, STR("[truncated]"));
 	for (size_t i = frames->len; i--;) {
-		buf_fill(out, ';', frames->is_truncated || i + 1 < frames->len);
+		if (frames->is_truncated || i + 1 < frames->len)
+			buf_add_char(out, ';');
 		put_frame(out, frames, i, subject, &last);
 	}
 }
