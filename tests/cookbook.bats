@@ -42,6 +42,7 @@ try_all() {
 
 record() {
 	require_perf
+	require_program perf
 	perf record -q -N -g -e cpu-clock:u -o perf.data -- ./program
 }
 

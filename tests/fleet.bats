@@ -15,6 +15,7 @@ run_example() {
 
 # Sets SERVER, and CLICKHOUSE to its address.
 start_clickhouse() {
+	require_program clickhouse-server
 	cp "$BATS_TEST_DIRNAME/fixtures/fleet/clickhouse.xml" .
 	clickhouse-server --config-file=clickhouse.xml >server.log 2>&1 3>&- &
 	SERVER=$!

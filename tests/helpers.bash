@@ -49,6 +49,11 @@ require_namespaces() {
 	require_own_pids
 }
 
+# For one that only some distributions have.
+require_program() {
+	command -v "$1" >/dev/null || skip "$1 is not installed"
+}
+
 require_perf() {
 	"$FIXTURES/perf-allowed" || skip "perf events are forbidden here"
 }

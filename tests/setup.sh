@@ -4,9 +4,10 @@
 set -euo pipefail
 
 goals=" all ${*:-demo test} "
+[[ $goals =~ \ (test|test-dist|test-vm|lint|fuzz|soak|bench)\  ]] && goals+="fixtures "
 missing=()
 if ! command -v apt-get >/dev/null; then
-	echo "setup: this is not Debian or Ubuntu; install the equivalents of tests/packages/" >&2
+	echo "setup: this is not Debian or Ubuntu; install the equivalents of tests/packages.txt" >&2
 	exit 1
 fi
 while read -r goal packages; do
@@ -15,13 +16,19 @@ while read -r goal packages; do
 		[[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
 			missing+=("$package")
 	done
-done < <(cat "$(dirname "$0")"/packages/*.txt)
+done <"$(dirname "$0")/packages.txt"
 ((${#missing[@]})) || exit 0
 
 as_root=(env DEBIAN_FRONTEND=noninteractive)
 ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
-echo "setup: installing ${missing[*]}"
 "${as_root[@]}" apt-get update -qq
+for i in "${!missing[@]}"; do
+	[[ $(LC_ALL=C apt-cache policy "${missing[i]}") == *'Candidate: '[0-9]* ]] && continue
+	echo "setup: this distribution has no ${missing[i]}; going on without it" >&2
+	unset 'missing[i]'
+done
+((${#missing[@]})) || exit 0
+echo "setup: installing ${missing[*]}"
 
 # Tests start their own servers. Debian would start each at once, and again at every boot.
 policy=/usr/sbin/policy-rc.d

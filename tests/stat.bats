@@ -17,6 +17,7 @@ assert_near() {
 }
 
 @test "page faults and task clock agree with perf stat" {
+	require_program perf
 	local job=(sh -c '"$0" touch 3000; "$0" compute 300' "$FIXTURES/patterns")
 	pi-stat -e page-faults,task-clock -O rows -- "${job[@]}"
 	assert_equal "$(head -n1 rows)" "$(rows 'pid|time|event|value|running')"
