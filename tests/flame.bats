@@ -73,6 +73,7 @@ place() {
 }
 
 @test "in Chromium a click zooms, and Escape or the link undoes it" {
+	require_program chromium
 	{ stack_rows && rows '7|7|101|app|cpu-clock|10000|main;parse;tiny_function'; } | pi-plot flame >f.svg
 	width() { echo "print=Math.round(100 * box('$1').getBoundingClientRect().width / \$('#frames').getBBox().width)"; }
 	run -0 browse f.svg layout click=parse "$(width parse)" "$(width draw)" "$(width main)" \
@@ -83,6 +84,7 @@ place() {
 }
 
 @test "in Chromium a search marks boxes, and counts recursion once" {
+	require_program chromium
 	{ stack_rows && rows '7|7|101|app|cpu-clock|10000000|operator[](int'; } | pi-plot flame >f.svg
 	found='print=$("#found").textContent + " " + [...$("#frames").children].filter(group =>
 		getComputedStyle(group.children[1]).fill != getComputedStyle(group).fill).length'
@@ -92,6 +94,7 @@ place() {
 }
 
 @test "in Chromium names are text, whatever they contain" {
+	require_program chromium
 	rows stack "${ODD_NAMES[@]}" | pi-plot flame --title "${ODD_NAMES[0]}" >f.svg
 	run -0 browse f.svg "click=${ODD_SHOWN[0]}" key=Escape layout \
 		'print=document.querySelectorAll("script").length' \

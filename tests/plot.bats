@@ -150,6 +150,7 @@ memory_rows() {
 }
 
 @test "in Chromium each is well formed, with odd names as text and no text on another" {
+	require_program chromium
 	{
 		rows 'pid|ppid|time|action|addr|value|status|elapsed|data_sym|comm'
 		for i in "${!ODD_NAMES[@]}"; do
