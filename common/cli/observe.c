@@ -1,9 +1,9 @@
 /* Observing over time: what, and until when. */
 #include <sys/param.h>
-#include <sys/resource.h>
 
 #include <pi/clock.h>
 #include <pi/diag.h>
+#include <pi/file.h>
 #include <pi/progress.h>
 
 #include "internal.h"
@@ -48,17 +48,6 @@ static int add_to_scope(struct process *process, void *context)
 	return 0;
 }
 
-/* We may need a descriptor for each thread on each CPU. The command keeps the old limit. */
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 const struct scope *cli_scope(void)
 {
 	if (command) {
@@ -76,7 +65,8 @@ const struct scope *cli_scope(void)
 		if (!scope.pids.len)
 			cli_note_no_match();
 	}
-	raise_descriptor_limit();
+	/* We may need one for each thread on each CPU. The command keeps the old limit. */
+	file_raise_limit();
 	return scope.pids.len || scope.is_machine ? &scope : NULL;
 }
 
