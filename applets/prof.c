@@ -51,7 +51,7 @@ static const struct flag flags[] = {
 	  "stack copied for each sample (32K; at most 64K)" },
 	{ 0, "depth", "N", flag_positive, &options.depth, "at most N frames (1024)" },
 	{ 0, "ring-size", "SIZE", flag_size, &options.ring_size,
-	  "kernel buffer for each CPU (256 stacks)" },
+	  "kernel buffer for each CPU (256 stacks or more)" },
 	{ 0, "keep", "DIR", flag_text, &options.keep_in,
 	  "save the objects seen, for pi-sym --debug-dir" },
 	{ 0 },

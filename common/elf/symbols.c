@@ -67,7 +67,7 @@ static void add_linker_symbols(struct symbols *symbols, struct elf_file *file)
 {
 	static const uint32_t types[] = { SHT_DYNSYM, SHT_SYMTAB };
 	Elf_Data *tables[ARRAY_SIZE(types)];
-	GElf_Shdr headers[ARRAY_SIZE(types)];
+	GElf_Shdr headers[ARRAY_SIZE(types)] = { 0 };
 	size_t count = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {

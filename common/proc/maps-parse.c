@@ -3,6 +3,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include <pi/large.h>
 #include <pi/maps.h>
 #include <pi/number.h>
 
@@ -84,6 +85,20 @@ static bool parse_heading(struct str line, struct map *map)
 	return map->start < map->end;
 }
 
+/* A process with many may have up to vm.max_map_count, and growing by steps is mostly page faults.
+ */
+static void make_room(struct maps *maps)
+{
+	enum { MANY = 8192, USUAL_LIMIT = 65530 };
+	struct map *few = maps->at;
+
+	if (maps->len != MANY || maps->cap >= USUAL_LIMIT)
+		return;
+	maps->cap = USUAL_LIMIT;
+	maps->at = memcpy(mem_large(maps->cap, sizeof(*few)), few, MANY * sizeof(*few));
+	free(few);
+}
+
 static void add_map(struct maps *maps, struct map map)
 {
 	/* Mappings that change between two reads can come again. The later word is the truer. */
@@ -96,6 +111,7 @@ static void add_map(struct maps *maps, struct map map)
 		maps->details.len = maps->len;
 		vec_push(&maps->details, (struct map_details){ 0 });
 	}
+	make_room(maps);
 	vec_push(maps, map);
 }
 

@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #include <pi/diag.h>
 
@@ -7,9 +8,9 @@
 
 enum {
 	DEFAULT_FREQUENCY = 999,
-	/* At 4 kHz that is some 60 ms for us to be late by. */
 	SAMPLES_IN_RING = 256,
 	RING_SIZE_MIN = 512 << 10,
+	RINGS_GROW_TO = 128 << 20, /* all together */
 };
 
 /* A thread that is off the CPU, and where it left. */
@@ -20,6 +21,14 @@ struct blocked {
 	struct backtrace frames;
 };
 
+/* During an exec the registers are of a program that has gone, and so nothing is missing. */
+static bool lacks_frames(const struct profiler *profiler, const struct backtrace *frames)
+{
+	bool is_all_kernel = frames->len && frames->len == frames->in_kernel;
+
+	return frames->is_truncated && (!is_all_kernel || frames->len == profiler->options->depth);
+}
+
 static void emit(struct profiler *profiler, struct profile_sample sample, struct tracked *process,
 		 uint64_t time)
 {
@@ -29,12 +38,7 @@ static void emit(struct profiler *profiler, struct profile_sample sample, struct
 	sample.comm = tracker_comm(tracker, process, sample.tid);
 	sample.subject = (struct unwind_subject){ tracker, process };
 	profiler->samples++;
-	/* During an exec the registers are of a program that has gone, and so nothing is missing.
-	 */
-	profiler->truncated +=
-		sample.frames->is_truncated &&
-		(!sample.frames->in_kernel || sample.frames->len > sample.frames->in_kernel ||
-		 sample.frames->len == profiler->options->depth);
+	profiler->truncated += lacks_frames(profiler, sample.frames);
 	profiler->options->emit(&sample, profiler->options->context);
 }
 
@@ -91,7 +95,6 @@ static void take(const struct record *record, struct tracked *process, void *con
 	const struct profiler_options *options = profiler->options;
 	const struct unwind_subject subject = { profiler->recording.tracker, process };
 	struct backtrace *frames = &profiler->frames;
-	struct blocked *blocked = NULL;
 
 	if (record->type != PERF_RECORD_SAMPLE) {
 		take_switch(profiler, record);
@@ -100,7 +103,7 @@ static void take(const struct record *record, struct tracked *process, void *con
 	if (!is_wanted(profiler, record, process))
 		return;
 	if (record->attr->context_switch) {
-		blocked = mem_dup(
+		struct blocked *blocked = mem_dup(
 			&(struct blocked){
 				record->pid, record->tid, record->cpu, record->time, { 0 } },
 			sizeof(*blocked));
@@ -111,7 +114,7 @@ static void take(const struct record *record, struct tracked *process, void *con
 	/* A watchpoint traps after the access, so that its address is like a return address. */
 	if (options->watchpoint.type && frames->len)
 		frames->at[0]--;
-	if (!blocked)
+	if (frames == &profiler->frames)
 		emit(profiler,
 		     (struct profile_sample){ .tid = record->tid,
 					      .cpu = record->cpu,
@@ -207,19 +210,27 @@ static bool open_events(struct profiler *profiler)
 	return !err;
 }
 
+/* With every CPU busy we may have to wait a quarter of a second for ours. 0 means the default. */
+static size_t ring_size_for(const struct profiler_options *options)
+{
+	size_t size = options->method == UNWIND_NONE ? 0 : options->stack_size * SAMPLES_IN_RING;
+	size_t room = RINGS_GROW_TO / sysconf(_SC_NPROCESSORS_ONLN);
+
+	for (size_t samples = SAMPLES_IN_RING;
+	     samples < options->rate.frequency / 4 && 2 * size <= room; samples *= 2)
+		size *= 2;
+	return size > RING_SIZE_MIN ? size : 0;
+}
+
 struct profiler *profiler_open(const struct scope *scope, const struct profiler_options *options)
 {
 	struct profiler *profiler = mem_zalloc(sizeof(*profiler));
-	size_t matching_ring =
-		options->method == UNWIND_NONE ? 0 : options->stack_size * SAMPLES_IN_RING;
 
 	profiler->options = options;
 	profiler->event_name = options->event_name;
 	profiler->recording = (struct recording){
 		.scope = scope,
-		.ring_size = options->ring_size		     ? options->ring_size
-			     : matching_ring > RING_SIZE_MIN ? matching_ring
-							     : 0,
+		.ring_size = options->ring_size ? options->ring_size : ring_size_for(options),
 		.keep_in = options->keep_in,
 		.keeps_rate = options->off_cpu,
 		.take = take,
