@@ -24,6 +24,10 @@ assert_agrees_with_eu_stack() {
 	assert_equal "$(<ours)" "$theirs"
 }
 
+turn_to_child() {
+	PID=$(pi-ps -H -o pid -w "ppid=$PID")
+}
+
 @test "the default columns" {
 	asleep "$FIXTURES/process" rest
 	run -0 pi-stack "$PID"
@@ -88,7 +92,7 @@ assert_agrees_with_eu_stack() {
 @test "owners in another pid namespace have our numbers" {
 	require_namespaces
 	start unshare -pf --kill-child "$FIXTURES/stacks" deadlock
-	PID=$(pi-ps -H -o pid -w "ppid=$PID")
+	turn_to_child
 	eventually all_asleep
 	assert_equal "$(pi-stack -H -o owner -w deadlock=1 "$PID" | sort)" "$(pi-ps -H -T -o tid -w comm~holds "$PID" | sort)"
 }

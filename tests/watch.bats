@@ -135,13 +135,12 @@ held() {
 @test "ptrace loses nothing while it is stopped, for the job waits" {
 	make_gate
 	start pi-watch --source ptrace --strict -e exit -O rows -- sh -c 'echo $$; read -r _ <in; "$0" 300' "$FIXTURES/storm"
-	OBSERVER=$PID
-	kill -STOP "$OBSERVER"
-	eventually is_in_state "$OBSERVER" T
+	kill -STOP "$PID"
+	eventually is_in_state "$PID" T
 	go
 	eventually is_in_state "$READY" t
-	kill -CONT "$OBSERVER"
-	finish "$OBSERVER"
+	kill -CONT "$PID"
+	finish "$PID"
 	assert_equal "$status $(grep -c 'storm exit' rows)" "0 300"
 }
 
