@@ -99,16 +99,14 @@ static bool is_code(const struct map *map)
 static void settle_names(struct maps *maps, int dir)
 {
 	struct buf exe = { 0 };
-	const char *last_name = NULL;
+	const char *last_name = "";
 
 	file_read_link(dir, "exe", &exe);
 	vec_foreach(map, maps) {
 		struct str name = map->name;
 
-		if (!name.len) {
-			last_name = NULL;
+		if (!name.len)
 			continue;
-		}
 		if (name.ptr == last_name && is_same_file(map, map - 1)) {
 			map->name = map[-1].name;
 			map->kind = map[-1].kind;
