@@ -43,7 +43,7 @@ try_all() {
 record() {
 	require_perf
 	require_program perf
-	perf record -q -N -g -e cpu-clock:u -o perf.data -- ./program
+	perf record -q -N -g --user-callchains --no-bpf-event -e cpu-clock:u -o perf.data -- ./program
 }
 
 @test "each example says on which of these terms it runs" {
