@@ -1,4 +1,4 @@
-# Every example in procinspect-cookbook(7) is run, with shorter waits.
+# Every example in procinspect-cookbook(7) is run, with shorter waits and more samples.
 
 load helpers
 
@@ -24,7 +24,7 @@ setup() {
 # It must succeed, and print a row or write a file.
 try() {
 	local script written
-	script=$(sed -E 's/-d [0-9]+d?/-d 0.7/; s/-i [0-9]+/-i 0.1/' <<<"$1")
+	script=$(sed -E 's/-d [0-9]+d?/-d 0.7/; s/-i [0-9]+/-i 0.1/; s/-F [0-9]+/-F 999/' <<<"$1")
 	echo "$script"
 	rm -f ./*.svg ./*.tsv ./*.gz
 	bash -e -o pipefail -c "$script" >../output </dev/null
