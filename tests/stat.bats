@@ -16,6 +16,20 @@ assert_near() {
 	assert_between "$(awk "BEGIN { printf \"%.4f\", $2 - $3 }")" "$1" "$(awk "BEGIN { printf \"%.4f\", $2 + $3 }")"
 }
 
+# The clock includes what a hypervisor steals, so only two counts of the same run can be compared.
+under_perf_stat() {
+	require_program perf
+	perf stat -x ' ' -e task-clock -o theirs -- pi-stat "$@"
+}
+
+# perf's count also has pi-stat's own time.
+assert_nearly_perfs() {
+	local theirs
+	theirs=$(awk '/task-clock/ { print $1 / 1000 }' theirs)
+	assert_between 0.29 "$1" "$theirs"
+	assert_near "$1" "$theirs" 0.2
+}
+
 @test "page faults and task clock agree with perf stat" {
 	require_program perf
 	local job=(sh -c '"$0" touch 3000; "$0" compute 300' "$FIXTURES/patterns")
@@ -23,8 +37,9 @@ assert_near() {
 	assert_equal "$(head -n1 rows)" "$(rows 'pid|time|event|value|running')"
 	perf stat -x ' ' -e page-faults,task-clock -o theirs -- "${job[@]}"
 	assert_near "$(total page-faults)" "$(awk '/page-faults/ { print $1 }' theirs)" 30
-	assert_near "$(total task-clock)" "$(awk '/task-clock/ { print $1 / 1000 }' theirs)" 0.1
 	assert_equal "$(count_rows 'F["running"] == "1.000"' rows)" 2
+	under_perf_stat -e task-clock -O rows -- "${job[@]}"
+	assert_nearly_perfs "$(total task-clock)"
 }
 
 @test "an event that cannot be counted is unknown, not 0, and --list says why" {
@@ -50,12 +65,12 @@ assert_near() {
 }
 
 @test "intervals add up to the total, which --cumulative gives" {
-	pi-stat -i 50ms -e task-clock -O rows -- "$FIXTURES/patterns" compute 300
+	under_perf_stat -i 50ms -e task-clock -O rows -- "$FIXTURES/patterns" compute 300
 	assert_between 5 "$(count_rows 1 rows)" 10000
-	assert_near "$(total task-clock)" 0.32 0.1
-	pi-stat -i 50ms --cumulative -e task-clock -O rows -- "$FIXTURES/patterns" compute 300
+	assert_nearly_perfs "$(total task-clock)"
+	under_perf_stat -i 50ms --cumulative -e task-clock -O rows -- "$FIXTURES/patterns" compute 300
 	tail -n +2 rows | cut -f4 | sort -cg
-	assert_near "$(tail -n1 rows | cut -f4)" 0.32 0.1
+	assert_nearly_perfs "$(tail -n1 rows | cut -f4)"
 }
 
 @test "--per-process has a row for each process as it exits, threads and all" {

@@ -8,7 +8,6 @@ if [[ $$ != 1 ]]; then
 	exec unshare --mount --pid --fork --kill-child --mount-proc "$0" "$@"
 fi
 
-# A tmpfs, which goes with the namespace, could not hold it all.
 root=$(mktemp -d "$build/fresh.XXXXXX")
 trap 'umount -Rq "$root"; rm -rf --one-file-system "$root"' EXIT
 chmod 755 "$root"
@@ -28,7 +27,10 @@ mount --rbind /dev "$root/dev"
 
 mkdir "$root/src"
 tar -xf "$build"/procinspect-*.tar.gz -C "$root/src" --strip-components=1
+# Not chroot, under which /proc gives the paths of another mount namespace from outside the root.
 for goal in demo test; do
-	chroot "$root" env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root ${AS:+"AS=$AS"} \
+	# shellcheck disable=SC2016 # for the inner shell
+	unshare --mount sh -c 'cd "$0" && pivot_root . mnt && umount -l /mnt && exec "$@"' "$root" \
+		env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root ${AS:+"AS=$AS"} \
 		make -s -C /src -j"$(nproc)" setup "$goal"
 done
