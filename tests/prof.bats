@@ -74,7 +74,8 @@ assert_stacks() {
 @test "a stack beyond the copy says so, is counted, and invents nothing" {
 	profile -- "$FIXTURES/stacks" deep 40000
 	assert_share 100 'F["stack"] == "[truncated];below_array;spin"' 'F["sym"] == "spin"' named
-	assert_regex "$(<errors)" "^pi-prof: $(grep -c '\[truncated\]' rows) of $(count_rows 1 rows) stacks are truncated"
+	# One that is all in the kernel, as during an exec, is no loss.
+	assert_regex "$(<errors)" "^pi-prof: $(grep -F '[truncated]' rows | grep -cvF '[truncated];[kernel]') of $(count_rows 1 rows) stacks are truncated"
 	profile --stack-size 64K -- "$FIXTURES/stacks" deep 40000
 	assert_stacks spin ';main;run_deep;below_array;spin$'
 	run -125 pi-prof --strict --depth 2 -O rows -- "$FIXTURES/stacks" split 50
