@@ -549,6 +549,16 @@ start_consumer() {
 	assert_output ptrace
 }
 
+@test "bpf gives the same rows where it cannot write an excerpt of the kernel's types" {
+	is_permitted bpf || skip "BPF is not permitted"
+	local watch=(pi-watch --source bpf -H -o action,args,exe,cwd,cgroup,host,status -- sh -c 'exit 3')
+	run -3 "${watch[@]}"
+	assert_equal "${#lines[@]}" 2
+	local usual=$output
+	run -3 prlimit --fsize=1 "${watch[@]}"
+	assert_output "$usual"
+}
+
 @test "a fallback is told on a terminal, and wherever it lacks what was asked for" {
 	require_perf
 	run -0 script -qec "$FIXTURES/lives without bpf pi-watch -O rows -- true" /dev/null

@@ -9,6 +9,7 @@
 #include <pi/diag.h>
 
 #include "bpf-probe.h"
+#include "bpf-types.h"
 
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 #define MEETING_PROGRAM "meet_loader"
@@ -109,19 +110,33 @@ static int take_record(void *context, void *bytes, size_t size)
 	return probe->drained < probe->ring_size ? 0 : -EAGAIN;
 }
 
-static int load(struct probe *probe)
+/* libbpf takes types only by a path. Without one it finds the kernel's, which is only slower. */
+static int load_object(struct probe *probe, int types_fd)
 {
 	const struct bpf_image *image = probe->options.image;
-	struct bpf_test_run_opts run = { .sz = sizeof(run) };
+	struct bpf_object_open_opts options = { .sz = sizeof(options) };
+	char path[32];
 	int err;
 
-	libbpf_set_print(getenv("PI_BPF_LOG") ? print_for_debugging : NULL);
-	probe->object = bpf_object__open_mem(image->bytes, image->size, NULL);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", types_fd);
+	options.btf_custom_path = access(path, R_OK) ? NULL : path;
+	probe->object = bpf_object__open_mem(image->bytes, image->size, &options);
 	if (!probe->object)
 		return -errno;
 	err = configure(probe);
-	if (!err)
-		err = bpf_object__load(probe->object);
+	return err ? err : bpf_object__load(probe->object);
+}
+
+static int load(struct probe *probe)
+{
+	struct bpf_test_run_opts run = { .sz = sizeof(run) };
+	int types_fd, err;
+
+	libbpf_set_print(getenv("PI_BPF_LOG") ? print_for_debugging : NULL);
+	types_fd = kernel_types_open(probe->options.image);
+	err = load_object(probe, types_fd);
+	if (types_fd >= 0)
+		close(types_fd);
 	if (err)
 		return err;
 	probe->members = probe_map_fd(probe, "members");
