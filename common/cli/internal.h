@@ -81,6 +81,8 @@ void signals_forward_to(pid_t command);
 void signals_stop_forwarding(void);
 /* Blocks those that we handle, and gives the mask from before. */
 void signals_block(sigset_t *previous);
+/* Whether one has come since this was last asked. They must be blocked. */
+bool signals_take_news(void);
 /* In a child: back to the dispositions and mask that we were given. */
 void signals_restore(void);
 /* The signal that has asked us to stop, or 0. */

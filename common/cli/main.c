@@ -101,7 +101,8 @@ bool cli_wait(const struct pollfd *fds, size_t count, int timeout_ms)
 	for (size_t i = 0; i < count; i++)
 		vec_push(&polled, fds[i]);
 	signals_block(&unblocked);
-	if (!cli_should_stop())
+	/* A signal that came just after the caller last looked must end this wait too. */
+	if (!signals_take_news() && !cli_should_stop())
 		ready = ppoll(polled.at, polled.len, timeout_ms < 0 ? NULL : &timeout, &unblocked);
 	sigprocmask(SIG_SETMASK, &unblocked, NULL);
 	if (ready > 0 && polled.at[0].revents)

@@ -20,7 +20,7 @@ static const int forwarded[] = { SIGINT,  SIGTERM,  SIGHUP, SIGQUIT, SIGUSR1, SI
 static struct sigaction given[NSIG];
 static sigset_t changed, given_mask;
 
-static volatile sig_atomic_t stop_request, interrupted, outlasts_input, command;
+static volatile sig_atomic_t stop_request, interrupted, outlasts_input, command, has_news;
 static pid_t witness;
 static int witness_socket = -1, output = STDOUT_FILENO;
 
@@ -101,6 +101,7 @@ static void on_signal(int number)
 {
 	int saved_errno = errno;
 
+	has_news = true;
 	if (command && (!was_sent_to_group(number) || getpgid(command) != getpgrp()))
 		kill(command, number);
 	if ((number == SIGINT || !witness) && is_repeat(number))
@@ -122,6 +123,7 @@ static void on_signal(int number)
 static void on_child(int number)
 {
 	(void)number;
+	has_news = true;
 }
 
 static void handle(int number, void (*handler)(int))
@@ -163,6 +165,14 @@ void signals_outlast_input(void)
 void signals_block(sigset_t *previous)
 {
 	sigprocmask(SIG_BLOCK, &changed, previous);
+}
+
+bool signals_take_news(void)
+{
+	bool had_news = has_news;
+
+	has_news = false;
+	return had_news;
 }
 
 void signals_restore(void)
