@@ -5,10 +5,11 @@ source "$(dirname "$0")/measure.bash"
 
 seq 2000000 | shuf >numbers
 head -n 500000 numbers >some
-ROUNDS=15 compare "pi-ibs: a busy loop, sampled against alone (s)" 1.03 \
-	'pi-ibs -O rows -- "$FIXTURES/patterns" timed 600' '"$FIXTURES/patterns" timed 600' own_time
-ROUNDS=15 compare "pi-ibs: xz, sampled against alone, start to end (s)" 1.03 \
-	'pi-ibs -O rows -- xz -c -2 some' 'xz -c -2 some'
+head -n 40000 numbers >few
+overhead "pi-ibs: a busy loop, against alone (s)" 1.03 'pi-ibs -O rows --' '"$FIXTURES/patterns" timed 80'
+overhead "pi-ibs: xz, against alone (s)" 1.03 'pi-ibs -O rows --' "$(timed 'xz -c -2 few')"
+compare "pi-ibs: start to end for true, against perf record (s)" - 'pi-ibs -O rows -- true' \
+	'perf record -q -N -B -e cpu-clock -o perf.data -- true'
 
 share() {
 	local title=$1 with all

@@ -8,10 +8,6 @@ if ! "$FIXTURES/bpf-allowed"; then
 	exit
 fi
 
-own_time() {
-	eval "$1"
-}
-
 # Runs a command while pi-io observes another, which is idle.
 beside() {
 	coproc pi-io -O /dev/null -- sh -c 'echo; read -r _; :'

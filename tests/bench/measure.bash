@@ -2,6 +2,7 @@
 set -euo pipefail
 
 ROUNDS=${ROUNDS:-7}
+PAIRS=${PAIRS:-300}
 
 # Prints the seconds that a line of shell takes. Its output is thrown away.
 wall_time() {
@@ -36,6 +37,27 @@ compare() {
 		ratios+=("$(ratio "${ours[round]}" "${peers[round]}")")
 	done
 	report "$1" "$(median "${ours[@]}")" "$(median "${peers[@]}")" "$(median "${ratios[@]}")" "$2"
+}
+
+# overhead TITLE TARGET OBSERVER JOB: how much "OBSERVER JOB" slows a job that prints its own time.
+# A shared machine's speed wanders by more than that within a second, so this takes many short pairs,
+# each in the other order than the last. The title gets the 95% confidence interval of the median.
+overhead() {
+	local ours=() peers=() ratios=() pair margin
+	for ((pair = 0; pair < PAIRS; pair++)); do
+		((pair % 2)) || peers+=("$(eval "$4")")
+		ours+=("$(eval "$3 $4")")
+		((pair % 2 == 0)) || peers+=("$(eval "$4")")
+		ratios+=("$(ratio "${ours[pair]}" "${peers[pair]}")")
+	done
+	margin=$(printf '%s\n' "${ratios[@]}" | sort -g | awk '{ all[NR] = $1 } END {
+		low = int(NR / 2 - 0.98 * sqrt(NR)); printf "%.3f", (all[NR + 1 - low] - all[low]) / 2 }')
+	report "$1, +-$margin" "$(median "${ours[@]}")" "$(median "${peers[@]}")" "$(median "${ratios[@]}")" "$2"
+}
+
+# Makes a JOB of a line of shell.
+timed() {
+	printf 'bash -c %q' "$(declare -f wall_time); wall_time ${1@Q}"
 }
 
 # Prints the most memory that a command held at once, in MB.

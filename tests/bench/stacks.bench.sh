@@ -3,10 +3,11 @@
 # shellcheck disable=SC2016 # for later
 source "$(dirname "$0")/measure.bash"
 
+job='"$FIXTURES/stacks" timed 400'
+overhead "pi-prof: qsort at 999 Hz, against alone (s)" 1.02 'pi-prof -O rows --' "$job"
+overhead "pi-prof: the same with --unwind none (s)" - 'pi-prof --unwind none -O rows --' "$job"
+overhead "the method: alone against alone (s)" - '' "$job"
 job='"$FIXTURES/stacks" timed 4000'
-ROUNDS=15 compare "pi-prof: qsort at 999 Hz against alone (s)" 1.02 "pi-prof -O rows -- $job 2>/dev/null" "$job" own_time
-ROUNDS=15 compare "pi-prof: with --unwind none, which is the timer alone (s)" - \
-	"pi-prof --unwind none -O rows -- $job" "$job" own_time
 compare "pi-prof: at 999 Hz against perf's DWARF mode (s)" - "pi-prof -O rows -- $job 2>/dev/null" \
 	"perf record -q -N -B -e cpu-clock -F 999 --call-graph dwarf -o perf.data -- $job" own_time
 report "pi-prof: its output against that perf.data (bytes)" "$(wc -c <rows)" "$(wc -c <perf.data)" \

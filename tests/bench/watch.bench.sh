@@ -39,12 +39,18 @@ bench_ptrace() {
 }
 
 bench_cost() {
-	local starts=() round
+	local starts=() restarts=() round
 	for ((round = 0; round < 15; round++)); do
+		# The kernel makes an attach wait for the grace period of a recent detach.
+		sleep 0.2
 		starts+=("$(wall_time 'pi-watch --source bpf -- true')")
+		restarts+=("$(wall_time 'pi-watch --source bpf -- true')")
 	done
 	report_limit "pi-watch bpf: start to end for true, against the limit (s)" "$(median "${starts[@]}")" 0.1
-	compare "pi-watch bpf: a storm, watched against alone (s)" 1.05 \
+	report_limit "pi-watch bpf: the same, right after another run (s)" "$(median "${restarts[@]}")" 0.1
+	overhead "pi-watch bpf: a storm, against alone (s)" 1.05 'pi-watch --source bpf -O rows --' \
+		"$(timed '"$FIXTURES/storm" 400')"
+	compare "pi-watch bpf: a whole storm, start to end (s)" - \
 		"pi-watch --source bpf -O rows -- $storm" "$storm"
 }
 
