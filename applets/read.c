@@ -21,11 +21,11 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static enum view chosen_view(void)
+static enum replay_view chosen_view(void)
 {
-	enum view chosen = VIEW_SAMPLES;
+	enum replay_view chosen = VIEW_SAMPLES;
 
-	for (enum view view = VIEW_ACCESSES; view <= VIEW_HEADER; view++) {
+	for (enum replay_view view = VIEW_ACCESSES; view <= VIEW_HEADER; view++) {
 		if (wants[view] && chosen != VIEW_SAMPLES)
 			cli_usage_error("give one of --mem, --tasks, --records and --info");
 		if (wants[view])
@@ -51,7 +51,7 @@ static void show_header(struct writer *writer, struct perf_data *data)
 	perf_data_close(data);
 }
 
-static void explain_no_rows(enum view view, const struct replay *replay)
+static void explain_no_rows(enum replay_view view, const struct replay *replay)
 {
 	if (view == VIEW_ACCESSES && replay->counts.samples) {
 		diag_note("no sample shows a memory access; 'perf mem record' and "
@@ -62,7 +62,7 @@ static void explain_no_rows(enum view view, const struct replay *replay)
 	}
 }
 
-static void show_records(struct writer *writer, enum view view, struct replay *replay)
+static void show_records(struct writer *writer, enum replay_view view, struct replay *replay)
 {
 	bool has_rows = false;
 
@@ -80,7 +80,7 @@ static void show_records(struct writer *writer, enum view view, struct replay *r
 
 static void run(struct cli *cli)
 {
-	const enum view view = chosen_view();
+	const enum replay_view view = chosen_view();
 	const struct perf_data_options reading = { .keeps_file_order = view >= VIEW_RECORDS,
 						   .wait = cli_await_stream,
 						   .progress = cli_show_stream_progress };

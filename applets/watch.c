@@ -91,12 +91,19 @@ static void run(struct cli *cli)
 		.emit = emit,
 		.context = cli->writer,
 	};
-	const struct scope *scope = cli_scope();
-	struct watch *watch = scope ? watch_open(scope, &options) : NULL;
-	struct feed feed = { .context = watch, .step = watch_step };
+	const char *problem = task_filter_problem(cli->writer, options.actions);
+	struct feed feed = { .step = watch_step };
+	const struct scope *scope;
+	struct watch *watch;
 
+	/* A mistyped alarm would stay silent for ever. */
+	if (problem)
+		cli_usage_error("-w: %s", problem);
+	scope = cli_scope();
+	watch = scope ? watch_open(scope, &options) : NULL;
 	if (!watch)
 		return;
+	feed.context = watch;
 	feed.fds = watch_fds(watch, &feed.fd_count);
 	cli_observe(&feed);
 	watch_close(watch);

@@ -589,3 +589,16 @@ start_consumer() {
 	assert_output --regexp 'CAP_BPF.*perf_event_paranoid.*--source ptrace$'
 	run -2 pi-watch -e exec,birth -- true
 }
+
+@test "a filter that no row can pass is refused before the command runs" {
+	local each
+	for each in 'signal=11|no signal' 'status=SEGV|no status' 'status>255|no status' 'action=fork|no action'; do
+		run -2 pi-watch -w "${each%|*}" -- touch ran
+		assert_output --partial "-w: ${each#*|}"
+	done
+	assert [ ! -e ran ]
+	run -0 --separate-stderr pi-watch -H -o action -e fork -w action=fork -w status=- -- sh -c '/bin/true; :'
+	assert_line fork
+	run -139 --separate-stderr pi-watch -H -o status -w signal=SIGSEGV -- sh -c 'ulimit -c 0; kill -SEGV $$'
+	assert_output SIGSEGV
+}

@@ -10,7 +10,7 @@ struct recorded_row {
 	void *row;
 };
 
-void view_columns(enum view view, struct columns *offered)
+void view_columns(enum replay_view view, struct columns *offered)
 {
 	switch (view) {
 	case VIEW_SAMPLES:
@@ -141,7 +141,8 @@ static bool offer(struct writer *writer, struct replay *replay, field_fn *field,
 	return true;
 }
 
-bool view_record(struct writer *writer, enum view view, struct replay *replay, bool keeps_all)
+bool view_record(struct writer *writer, enum replay_view view, struct replay *replay,
+		 bool keeps_all)
 {
 	bool is_sample = replay->record->type == PERF_RECORD_SAMPLE;
 	struct watch_event task;

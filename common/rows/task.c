@@ -35,6 +35,48 @@ static void put_ending(struct buf *out, int column, int status)
 		put_int(out, WIFSIGNALED(status) && WCOREDUMP(status));
 }
 
+static bool admits_an_action(struct writer *writer, unsigned int actions)
+{
+	for (int action = 0; action < WATCH_ACTIONS; action++)
+		if (actions & 1u << action &&
+		    writer_admits(writer, COL_ACTION, str_from(watch_action_names[action])))
+			return true;
+	return false;
+}
+
+static bool admits_ending(struct writer *writer, int column, int status)
+{
+	struct buf field = { 0 };
+	bool is_admitted;
+
+	put_ending(&field, column, status);
+	is_admitted = writer_admits(writer, column, field.len ? buf_str(&field) : STR("-"));
+	buf_free(&field);
+	return is_admitted;
+}
+
+static bool admits_an_ending(struct writer *writer, int column)
+{
+	for (int code = 0; code <= UINT8_MAX; code++)
+		if (admits_ending(writer, column, W_EXITCODE(code, 0)))
+			return true;
+	for (int signal = 1; signal < NSIG; signal++)
+		if (admits_ending(writer, column, W_EXITCODE(0, signal)))
+			return true;
+	return writer_admits(writer, column, STR("-"));
+}
+
+const char *task_filter_problem(struct writer *writer, unsigned int actions)
+{
+	if (!admits_an_action(writer, actions))
+		return "no action that is watched can match; -e chooses them, by default exec,exit";
+	if (!admits_an_ending(writer, COL_STATUS))
+		return "no status can match; it is a code from 0 to 255, or a name such as SIGSEGV";
+	if (!admits_an_ending(writer, COL_SIGNAL))
+		return "no signal can match; it is a name such as SIGSEGV";
+	return NULL;
+}
+
 bool task_field(struct buf *out, int column, void *row)
 {
 	const struct watch_event *event = row;

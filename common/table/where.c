@@ -198,6 +198,17 @@ bool where_matches(struct where *where, field_fn *field, void *row)
 	return true;
 }
 
+bool where_admits(struct where *where, int column_id, struct str field)
+{
+	where->field.len = 0;
+	buf_add(&where->field, field);
+	vec_foreach(condition, &where->conditions)
+		if ((*condition)->column_id == column_id &&
+		    !holds(*condition, &where->field, &where->scratch))
+			return false;
+	return true;
+}
+
 void where_free(struct where *where)
 {
 	vec_foreach(each, &where->conditions) {

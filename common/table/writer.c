@@ -238,6 +238,11 @@ bool writer_needs(const struct writer *writer, int column_id)
 	return writer_was_asked_for(writer, column_id);
 }
 
+bool writer_admits(struct writer *writer, int column_id, struct str field)
+{
+	return where_admits(&writer->where, column_id, field);
+}
+
 static void write_out(struct writer *writer)
 {
 	int err = 0;

@@ -15,4 +15,6 @@ struct str where_column(const char *expression);
 bool where_add(struct where *where, const char *expression, const struct columns *columns);
 bool where_uses(const struct where *where, int column_id);
 bool where_matches(struct where *where, field_fn *field, void *row);
+/* Whether a row with @field in that column could match. */
+bool where_admits(struct where *where, int column_id, struct str field);
 void where_free(struct where *where);

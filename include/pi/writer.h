@@ -39,6 +39,8 @@ bool writer_begin(struct writer *writer, const struct columns *columns, bool wit
 bool writer_needs(const struct writer *writer, int column_id);
 /* Whether -o, -w or -s named the column. */
 bool writer_was_asked_for(const struct writer *writer, int column_id);
+/* Whether -w could keep a row with @field in that column. */
+bool writer_admits(struct writer *writer, int column_id, struct str field);
 
 void writer_row(struct writer *writer, field_fn *field, void *row);
 /* Writes bytes that are no rows, and so have no header. */

@@ -13,7 +13,7 @@ static struct elf_file *find_nothing(const char *path, const struct build_id *id
 	return NULL;
 }
 
-static void show(struct str input, enum view view)
+static void show(struct str input, enum replay_view view)
 {
 	static int nowhere;
 	const struct perf_data_options reading = { .keeps_file_order = view >= VIEW_RECORDS };
@@ -46,6 +46,6 @@ static void show(struct str input, enum view view)
 
 static void fuzz(struct str input)
 {
-	for (enum view view = 0; view <= VIEW_HEADER; view++)
+	for (enum replay_view view = 0; view <= VIEW_HEADER; view++)
 		show(input, view);
 }
