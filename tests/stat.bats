@@ -110,6 +110,13 @@ assert_nearly_perfs() {
 	assert_equal "$(count_rows 'F["value"] > 10000000' rows)" 3
 }
 
+@test "an event by its whole config word" {
+	pi-stat -H -o value -e 'page-faults:u,software/config=2/:u' -O rows -- true
+	assert_between 10 "$(head -n 1 rows)" 10000
+	assert_equal "$(tail -n 1 rows)" "$(head -n 1 rows)"
+	run -2 pi-stat -e software/config7=2/ -- true
+}
+
 @test "a clock cannot be split into user and kernel time" {
 	run -0 --separate-stderr pi-stat -H -o event,value -e task-clock:u -- true
 	assert_rows 'task-clock:u|-'

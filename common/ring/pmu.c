@@ -123,6 +123,11 @@ int pmu_set_term(const char *pmu, struct str term, uint64_t value, struct perf_e
 	struct buf format = { 0 };
 	int err = pmu_read(pmu, "format/", term, &format);
 
+	/* As in perf, every PMU has a term for each whole word. */
+	if (err == -ENOENT && str_starts(term, "config")) {
+		buf_printf(&format, "%.*s:0-63", STR_ARG(term));
+		err = 0;
+	}
 	if (!err)
 		err = place_bits(str_trim(buf_str(&format)), value, attr);
 	buf_free(&format);
