@@ -2,6 +2,7 @@
 #pragma once
 
 #include <signal.h>
+#include <sys/stat.h>
 
 #include <pi/cli.h>
 #include <pi/observe.h>
@@ -32,6 +33,11 @@ const struct flag_group *cli_flag_groups(const struct applet *applet);
 int cli_output(void);
 /* Flushes the rows, and waits for @fds, a signal, the timeout or the reader to leave. */
 bool cli_wait(const struct pollfd *fds, size_t count, int timeout_ms);
+
+/* stream.c */
+
+/* Prepares for reading @in, and refuses it if it is also the output. */
+void stream_expect(const struct stat *in);
 
 /* targets.c */
 

@@ -162,15 +162,12 @@ bool cli_input_is_stream(void)
 
 struct reader *cli_open_input(struct reader_options options, bool may_be_terminal)
 {
-	struct stat in, out;
+	struct stat in;
 
 	if (!may_be_terminal && isatty(STDIN_FILENO))
 		cli_usage_error("expected rows on stdin");
-	if (cli_input_is_stream())
-		signals_outlast_input();
-	if (!fstat(STDIN_FILENO, &in) && S_ISREG(in.st_mode) && !fstat(output, &out) &&
-	    in.st_dev == out.st_dev && in.st_ino == out.st_ino)
-		cli_usage_error("the output file is also the input");
+	if (!fstat(STDIN_FILENO, &in))
+		stream_expect(&in);
 	options.wait = wait_for_input;
 	return reader_new(STDIN_FILENO, &options);
 }

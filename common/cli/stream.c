@@ -7,23 +7,29 @@
 
 #include "internal.h"
 
+void stream_expect(const struct stat *in)
+{
+	struct stat out;
+
+	if (S_ISFIFO(in->st_mode) || S_ISSOCK(in->st_mode))
+		signals_outlast_input();
+	if (S_ISREG(in->st_mode) && !fstat(cli_output(), &out) && in->st_dev == out.st_dev &&
+	    in->st_ino == out.st_ino)
+		cli_usage_error("the output file is also the input");
+}
+
 void cli_expect_stream(const char *path)
 {
 	bool is_stdin = !strcmp(path, "-");
-	struct stat in, out;
+	struct stat in;
 
 	/* It may be a directory of many files, and tell of many more. */
 	file_raise_limit();
 	file_widen_pipe(cli_output());
 	if (is_stdin && isatty(STDIN_FILENO))
 		cli_usage_error("expected a perf.data on stdin");
-	if (is_stdin ? fstat(STDIN_FILENO, &in) : stat(path, &in))
-		return;
-	if (S_ISFIFO(in.st_mode) || S_ISSOCK(in.st_mode))
-		signals_outlast_input();
-	if (S_ISREG(in.st_mode) && !fstat(cli_output(), &out) && in.st_dev == out.st_dev &&
-	    in.st_ino == out.st_ino)
-		cli_usage_error("the output file is also the input");
+	if (!(is_stdin ? fstat(STDIN_FILENO, &in) : stat(path, &in)))
+		stream_expect(&in);
 }
 
 bool cli_await_stream(int fd)
