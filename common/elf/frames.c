@@ -6,7 +6,7 @@
 
 #include "internal.h"
 
-struct frames {
+struct frame_index {
 	struct spans code;
 };
 
@@ -60,7 +60,8 @@ static uint8_t address_encoding(const Dwarf_CIE *cie, bool is_64bit)
 }
 
 /* @address is where the FDE's first field is loaded. */
-static void add_range(struct frames *frames, struct cursor fde, uint8_t encoding, uint64_t address)
+static void add_range(struct frame_index *frames, struct cursor fde, uint8_t encoding,
+		      uint64_t address)
 {
 	int relative_to = encoding & 0xf0;
 	uint64_t start, length;
@@ -73,10 +74,10 @@ static void add_range(struct frames *frames, struct cursor fde, uint8_t encoding
 		spans_add(&frames->code, start, start + length, 0);
 }
 
-static struct frames *index_frames(const struct elf_file *file)
+static struct frame_index *index_frames(const struct elf_file *file)
 {
 	const unsigned char *ident = (const unsigned char *)elf_getident(file->elf, NULL);
-	struct frames *frames = mem_zalloc(sizeof(*frames));
+	struct frame_index *frames = mem_zalloc(sizeof(*frames));
 	struct idmap encodings = { 0 }; /* by the offset of their CIE, and plus one */
 	Dwarf_CFI_Entry entry;
 	GElf_Shdr header;
@@ -118,7 +119,7 @@ bool elf_file_frame_range(struct elf_file *file, uint64_t address, struct addres
 	return span;
 }
 
-void frames_free(struct frames *frames)
+void frames_free(struct frame_index *frames)
 {
 	if (frames)
 		spans_free(&frames->code);

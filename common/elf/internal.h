@@ -24,4 +24,4 @@ struct contents elf_file_load_named(const struct elf_file *file, const char *nam
 void add_plt_symbols(struct symbols *symbols, struct elf_file *file);
 void add_go_symbols(struct symbols *symbols, struct elf_file *file);
 void cfi_free(struct cfi *cfi);
-void frames_free(struct frames *frames);
+void frames_free(struct frame_index *frames);

@@ -32,7 +32,7 @@ struct elf_file {
 
 	/* Built on first use. */
 	struct symbols *symbols[SYMBOL_SOURCES];
-	struct frames *frames;
+	struct frame_index *frames;
 	struct cfi *cfi;
 };
 
