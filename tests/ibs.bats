@@ -280,7 +280,9 @@ cue() {
 	for command in 'sort numbers' 'xz -c -3 numbers' 'perl -ne $h{$_}++ numbers'; do
 		# shellcheck disable=SC2086 # several words
 		pi-ibs --source timer -F 4000 --all-samples -O rows -- $command >/dev/null
-		assert_share 15 'F["addr"] != "-"' 1 rows
+		# Where misses are slow, xz is mostly in one load that overwrites its own index.
+		assert_share 15 'F["op"] != "-"' 1 rows
+		assert [ "$(count_rows 'F["addr"] != "-"' rows)" -ge 100 ]
 		assert_share 100 'F["loc"] ~ /^\//' 'F["addr"] != "-"' rows
 		# Memory that mremap moved just before the exit has no region.
 		assert_share 50 'F["region"] != "-"' 'F["addr"] != "-"' rows
