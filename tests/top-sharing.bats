@@ -54,8 +54,9 @@ observe_fixture() {
 @test "readers, separate processes and threads that take turns share nothing" {
 	for mode in readers forked in-turn; do
 		observe_fixture $mode
-		assert_share 20 'F["field"] == "packed.hits"' 1 named
-		assert_share 20 'F["field"] == "packed.misses"' 1 named
+		# Enough of each to have shown sharing. Their shares depend on where interrupts land.
+		assert [ "$(count_rows 'F["field"] == "packed.hits"' named)" -ge 50 ]
+		assert [ "$(count_rows 'F["field"] == "packed.misses"' named)" -ge 50 ]
 		assert_equal "$mode:$output" "$mode:"
 	done
 }
