@@ -551,7 +551,7 @@ start_consumer() {
 
 @test "bpf gives the same rows where it cannot write an excerpt of the kernel's types" {
 	is_permitted bpf || skip "BPF is not permitted"
-	local watch=(pi-watch --source bpf -H -o action,args,exe,cwd,cgroup,host,status -- sh -c 'exit 3')
+	local watch=(pi-watch --source bpf -H -o 'action,args,exe,cwd,cgroup,host,status' -- sh -c 'exit 3')
 	run -3 "${watch[@]}"
 	assert_equal "${#lines[@]}" 2
 	local usual=$output
