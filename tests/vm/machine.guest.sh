@@ -79,8 +79,9 @@ expect "without Yama the owner may" "$PID" "$(as_nobody pi-stack -q -H -o pid "$
 before=$(pi-ps -H -o started "$PID")
 date -s "@$(($(date +%s) + 86400))" >/dev/null
 expect "a clock step leaves the age alone" "$PID" "$(pi-ps -H -o pid -w 'elapsed<10m' "$PID")"
-expect "and moves the start with the clock" '8640[01]' \
-	"$(pi-ps -H -o started "$PID" | awk -v before="$before" '{ print int($1 - before + 1) }')"
+# The step falls short by the part of a second that date drops, and by the time between its two runs.
+expect "and moves the start by the step's minutes" 1440 \
+	"$(pi-ps -H -o started "$PID" | awk -v before="$before" '{ print int(($1 - before) / 60 + 0.5) }')"
 kill "$PID"
 
 start huge
