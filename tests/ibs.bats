@@ -15,10 +15,13 @@ sample() {
 	pi-sym <rows >named
 }
 
-# assert_touches FUNCTION OP ARRAY [FURTHER CONDITION], for 99% of the function's addresses.
+# assert_touches FUNCTION OP ARRAY [FURTHER CONDITION], for 99% of the function's addresses. Outside
+# its loop it touches "sink" and the stack, where one rightful sample can be over 1% of a short run.
 assert_touches() {
-	assert_share 99 "F[\"op\"] == \"$2\" && F[\"data_sym\"] == \"$3\" && ${4:-1}" \
-		"F[\"sym\"] == \"$1\" && F[\"addr\"] != \"-\"" named
+	local in_array="F[\"op\"] == \"$2\" && F[\"data_sym\"] == \"$3\" && ${4:-1}"
+	local addresses="F[\"sym\"] == \"$1\" && F[\"addr\"] != \"-\""
+	assert_share 99 "$in_array"' || F["data_sym"] == "sink" || F["region"] == "[stack]"' "$addresses" named
+	assert_share 95 "$in_array" "$addresses" named
 }
 
 # The fixtures use only even words of arrays that are aligned to 16 bytes.
