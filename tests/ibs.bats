@@ -11,7 +11,7 @@ setup() {
 
 # Leaves named rows in "named". The program has exited before pi-sym starts.
 sample() {
-	pi-ibs --source timer -F 2000 -o +width,locked -O rows -- "$@" >out
+	pi-ibs --source timer -F "${RATE:-2000}" -o +width,locked -O rows -- "$@" >out
 	pi-sym <rows >named
 }
 
@@ -43,7 +43,8 @@ assert_hottest() {
 @test "gather, from .bss and .data, however the program was linked" {
 	for variant in '' -no-pie -moved -static -static-pie -lld -no-id -32; do
 		echo "patterns$variant"
-		sample "$FIXTURES/patterns$variant" gather 240
+		# The seeded table fits in some caches, and then few of its samples land on the load.
+		RATE=5000 sample "$FIXTURES/patterns$variant" gather 480
 		assert_touches gather load hot_table
 		assert_touches gather_seeded load seeded_table
 		assert_hottest 'hot_table|gather'
@@ -164,7 +165,7 @@ assert_hottest() {
 }
 
 @test "a loop that touches no memory gives no access" {
-	pi-ibs --source timer --all-samples -- "$FIXTURES/patterns" compute 150 | pi-sym >named
+	pi-ibs --source timer -F 4000 --all-samples -- "$FIXTURES/patterns" compute 150 | pi-sym >named
 	assert_share 99 'F["op"] F["addr"] == "--"' 'F["sym"] == "compute"' named
 }
 
