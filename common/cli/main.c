@@ -153,13 +153,6 @@ static bool wait_for_input(int fd)
 	return !cli_should_stop();
 }
 
-bool cli_input_is_stream(void)
-{
-	struct stat in;
-
-	return !fstat(STDIN_FILENO, &in) && (S_ISFIFO(in.st_mode) || S_ISSOCK(in.st_mode));
-}
-
 struct reader *cli_open_input(struct reader_options options, bool may_be_terminal)
 {
 	struct stat in;

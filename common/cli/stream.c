@@ -7,11 +7,23 @@
 
 #include "internal.h"
 
+static bool is_stream(const struct stat *file)
+{
+	return S_ISFIFO(file->st_mode) || S_ISSOCK(file->st_mode);
+}
+
+bool cli_input_is_stream(void)
+{
+	struct stat in;
+
+	return !fstat(STDIN_FILENO, &in) && is_stream(&in);
+}
+
 void stream_expect(const struct stat *in)
 {
 	struct stat out;
 
-	if (S_ISFIFO(in->st_mode) || S_ISSOCK(in->st_mode))
+	if (is_stream(in))
 		signals_outlast_input();
 	if (S_ISREG(in->st_mode) && !fstat(cli_output(), &out) && in->st_dev == out.st_dev &&
 	    in->st_ino == out.st_ino)
