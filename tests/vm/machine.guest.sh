@@ -76,12 +76,15 @@ expect "Yama: root may" "$PID" "$(pi-stack -H -o pid "$PID")"
 setting kernel/yama/ptrace_scope 0
 expect "without Yama the owner may" "$PID" "$(as_nobody pi-stack -q -H -o pid "$PID")"
 
-before=$(pi-ps -H -o started "$PID")
+# The kernel's own boot time takes the very same step. It has only whole seconds.
+start_after_boot() {
+	pi-ps -H -o started "$PID" | awk -v boot="$(sed -n 's/^btime //p' /proc/stat)" '{ print $1 - boot }'
+}
+before=$(start_after_boot)
 date -s "@$(($(date +%s) + 86400))" >/dev/null
 expect "a clock step leaves the age alone" "$PID" "$(pi-ps -H -o pid -w 'elapsed<10m' "$PID")"
-# The step falls short by the part of a second that date drops, and by the time between its two runs.
-expect "and moves the start by the step's minutes" 1440 \
-	"$(pi-ps -H -o started "$PID" | awk -v before="$before" '{ print int(($1 - before) / 60 + 0.5) }')"
+expect "and moves the start with the clock" '[01]' \
+	"$(start_after_boot | awk -v before="$before" '{ print int($1 - before + 1) }')"
 kill "$PID"
 
 start huge
