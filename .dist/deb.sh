@@ -40,7 +40,7 @@ Architecture: $(dpkg --print-architecture)
 Maintainer: $maintainer
 Installed-Size: $(du -sk "$root/usr" | cut -f1)
 Depends: ${depends#shlibs:Depends=}
-Suggests: bash-completion, libdebuginfod1
+Suggests: bash-completion, libcapstone4 | libcapstone5, libdebuginfod1
 Section: utils
 Priority: optional
 Description: inspect Linux processes, and print tab-separated rows

@@ -1,6 +1,6 @@
 # The goals that ship the program: install, uninstall, static, deb and dist.
 
-VERSION := $(shell sed -n 's/^\#define PROCINSPECT_VERSION "\(.*\)"/\1/p' include/pi/cli.h)
+VERSION := $(shell sed -n 's/^\#define PROCINSPECT_VERSION "\(.*\)"/\1/p' include/pi/cli/cli.h)
 BINDIR ?= $(PREFIX)/bin
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
@@ -36,22 +36,29 @@ uninstall:
 	done
 	@rm -f "$(DESTDIR)$(ZSHDIR)/_procinspect" $(PUBLIC_HEADERS:include/%="$(DESTDIR)$(INCLUDEDIR)/%")
 
+static: ZYDIS_SOURCE ?= $(BUILD)/zydis
 static: | $(filter setup,$(MAKECMDGOALS))
-	@$(MAKE) --no-print-directory STATIC=1 BUILD=$(BUILD)/static all
+	@$(if $(filter setup,$(MAKECMDGOALS)),.dist/zydis.sh $(ZYDIS_SOURCE))
+	@$(MAKE) --no-print-directory STATIC=1 BUILD=$(BUILD)/static ZYDIS_SOURCE=$(ZYDIS_SOURCE) all
 	@echo "static: $(BUILD)/static/bin/procinspect"
 
 ifdef STATIC
 LINKAGE := -static-pie
 LANGUAGE += -DHAS_LOADER=0
-LIBS += -lelf -lz -lbz2 -lzstd
-has_archive = $(shell $(CC) $(LDFLAGS) -static -nostdlib -r -o /dev/null -l$(1) 2>/dev/null && echo 1)
-ifeq ($(call has_archive,Zydis),1)
-LIBS += $(if $(call has_archive,Zycore),-lZycore)
-else
-LANGUAGE += -DHAS_DECODER=0
-LIBS := $(filter-out -lZydis,$(LIBS))
-COMMON_OBJECTS := $(filter-out $(addprefix %/x86-,access.o disassemble.o flow.o operand.o),$(COMMON_OBJECTS))
 endif
+
+# Any build compiles Zydis itself if ZYDIS_SOURCE names its source, with or without Zycore's inside.
+ZYDIS_FILES := $(if $(ZYDIS_SOURCE),$(wildcard $(ZYDIS_SOURCE)/src/*.c))
+ifneq ($(ZYDIS_FILES),)
+ZYDIS_FLAGS := -DZYDIS_STATIC_BUILD -DZYCORE_STATIC_BUILD -isystem $(ZYDIS_SOURCE)/include \
+	-isystem $(ZYDIS_SOURCE)/dependencies/zycore/include
+BUILT_IN += Zydis
+LANGUAGE += $(ZYDIS_FLAGS)
+COMMON_OBJECTS += $(ZYDIS_FILES:$(ZYDIS_SOURCE)/src/%.c=$(BUILD)/obj/zydis/%.o)
+
+$(BUILD)/obj/zydis/%.o: $(ZYDIS_SOURCE)/src/%.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(CC) $(HARDENING) $(ZYDIS_FLAGS) -I$(ZYDIS_SOURCE)/src $(CPPFLAGS) $(CFLAGS) -w -DNDEBUG -c -o $@ $<
 endif
 
 deb: all

@@ -1,33 +1,33 @@
 /* pi-doctor: a row for each source of data, saying whether it works here. */
-#include <pi/cli.h>
-#include <pi/escape.h>
-#include <pi/pmu.h>
-#include <pi/trial.h>
+#include <pi/base/escape.h>
+#include <pi/cli/cli.h>
+#include <pi/cli/trial.h>
+#include <pi/ring/pmu.h>
+#include <pi/source/memory/landing.h>
 
-/* Each is tried by the applet that uses it, on a process of ours, or else by @check. */
-struct source {
+/* A source is tried by running @command, as trial_run() takes it, or else by calling @check. */
+struct checkup {
 	const char *name, *used_by;
 	const char *command;
-	void (*check)(struct buf *refusal);
+	struct refusal (*check)(void);
 	const char *remedy; /* for a refusal that has none of its own */
 };
 
-static void check_machine(struct buf *refusal)
+static struct refusal check_machine(void)
 {
 	int err = perf_try_machine();
 
-	if (err)
-		perf_explain(refusal, err, 0);
+	return err ? perf_refusal(err, 0) : (struct refusal){ 0 };
 }
 
 #define FOR_PMU "use bare metal, or a virtual machine that is given a PMU"
 #define FOR_PERF "allow perf events; see procinspect-access(7)"
 #define FOR_BPF "run as root, on a kernel with BPF and BTF"
 
-static const struct source sources[] = {
+static const struct checkup sources[] = {
 	{ "proc", "pi-ps pi-maps pi-fd pi-info", "maps -p OURS", NULL,
 	  "mount /proc in this pid namespace" },
-	{ "other-users", "pi-maps pi-fd pi-info pi-stack pi-mem", NULL, proc_explain_others, NULL },
+	{ "other-users", "pi-maps pi-fd pi-info pi-stack pi-mem", NULL, proc_check_others, NULL },
 	{ "sock-diag", "pi-fd --peers", "fd -p OURS --peers -w type=unix -w peer_pid!=-", NULL,
 	  "load the unix_diag module" },
 	{ "attach", "pi-stack pi-mem", "mem -p OURS ADDRESS 1", NULL, "run with CAP_SYS_PTRACE" },
@@ -46,19 +46,32 @@ static const struct source sources[] = {
 	{ "perf", "pi-watch", "watch --source perf -- COMMAND", NULL, FOR_PERF },
 	{ "ptrace", "pi-watch", "watch --source ptrace -- COMMAND", NULL, "allow ptrace" },
 	{ "bpf-io", "pi-io", "io -- COMMAND", NULL, FOR_BPF },
-	{ "kallsyms", "pi-sym", NULL, proc_explain_kallsyms, NULL },
+	{ "preload", "pi-alloc, pi-ibs --alloc", "alloc -- /bin/sh -c :", NULL,
+	  "mount /proc, and install a /bin/sh that is linked dynamically" },
+	{ "kallsyms", "pi-sym", NULL, proc_check_kallsyms, NULL },
 	{ "debuginfod", "pi-sym --debuginfod", "sym --debuginfod", NULL,
 	  "install libdebuginfod, and name a server in DEBUGINFOD_URLS" },
 };
 
 struct row {
-	const struct source *source;
-	struct str why, remedy; /* empty if it works */
+	const struct checkup *source;
+	struct refusal refusal;
 };
 
 static void columns(struct columns *offered)
 {
 	columns_add(offered, "source available used_by why remedy", "");
+}
+
+static void put_remedy(struct buf *out, const struct row *row)
+{
+	const struct refusal *refusal = &row->refusal;
+
+	put_name(out, refusal->remedy[0] ? refusal->remedy : row->source->remedy);
+	if (refusal->alternative[0]) {
+		buf_add_text(out, ". ");
+		put_name(out, refusal->alternative);
+	}
 }
 
 static bool field(struct buf *out, int column, void *context)
@@ -70,44 +83,50 @@ static bool field(struct buf *out, int column, void *context)
 		put_name(out, row->source->name);
 		break;
 	case COL_AVAILABLE:
-		put_uint(out, !row->why.len);
+		put_uint(out, !is_refused(&row->refusal));
 		break;
 	case COL_USED_BY:
 		put_name(out, row->source->used_by);
 		break;
 	case COL_WHY:
-		put_text(out, row->why);
+		put_name(out, row->refusal.cause);
 		break;
 	case COL_REMEDY:
-		put_text(out, row->remedy);
+		if (is_refused(&row->refusal))
+			put_remedy(out, row);
 		break;
 	}
 	return true;
 }
 
+/* One trial gives both rows, so that at most one of them is available. */
+static void print_landings(struct writer *writer)
+{
+	static const struct checkup landings[] = {
+		[LANDING_ON] = { "landing-on", "pi-ibs --landing on", NULL, NULL, FOR_PERF },
+		[LANDING_AFTER] = { "landing-after", "pi-ibs --landing after", NULL, NULL,
+				    FOR_PERF },
+	};
+	struct landing_trial trial = landing_try();
+
+	for (enum landing landing = LANDING_ON; landing <= LANDING_AFTER; landing++)
+		writer_row(writer, field,
+			   &(struct row){ &landings[landing], landing_refusal(&trial, landing) });
+}
+
 static void run(struct cli *cli)
 {
-	struct buf refusal = { 0 };
-
 	if (cli->operands.len)
 		cli_usage_error("'%s': expected no operand; select with -w", cli->operands.at[0]);
 	for (size_t i = 0; i < ARRAY_SIZE(sources) && !cli_should_stop(); i++) {
-		struct row row = { .source = &sources[i] };
+		const struct checkup *source = &sources[i];
+		struct row row = { source,
+				   source->check ? source->check() : trial_run(source->command) };
 
-		refusal.len = 0;
-		if (row.source->check)
-			row.source->check(&refusal);
-		else
-			trial_run(row.source->command, &refusal);
-		/* Every refusal in the suite is a cause, a semicolon and a remedy. */
-		row.remedy = buf_str(&refusal);
-		row.why = str_cut(&row.remedy, ';');
-		row.remedy = str_trim(row.remedy);
-		if (row.why.len && !row.remedy.len)
-			row.remedy = str_from(row.source->remedy);
 		writer_row(cli->writer, field, &row);
 	}
-	buf_free(&refusal);
+	if (landing_varies() && !cli_should_stop())
+		print_landings(cli->writer);
 }
 
 const struct applet doctor_applet = {

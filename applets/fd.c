@@ -1,319 +1,175 @@
-/* pi-fd: a row for each open descriptor, or for each descriptor and peer. */
+/* pi-fd: a row for each open descriptor, or for each holder of a file or a port. */
 #include <errno.h>
 #include <inttypes.h>
-#include <unistd.h>
 
-#include <pi/cli.h>
-#include <pi/descriptors.h>
-#include <pi/diag.h>
-#include <pi/escape.h>
+#include <pi/base/diag.h>
+#include <pi/cli/cli.h>
+#include <pi/rows/descriptor.h>
 
-static bool wants_peers;
-static uint64_t max_peers = 16;
+static struct descriptor_options options = { .max_peers = 16 };
+static size_t sought, missing; /* operands that are no pids, and those of them that do not exist */
 
 static const struct flag flags[] = {
-	{ 0, "peers", NULL, flag_bool, &wants_peers, "a row for each holder of the other end" },
-	{ 0, "max-peers", "N", flag_positive, &max_peers,
+	{ 0, "all-uses", NULL, flag_bool, &options.wants_uses,
+	  "also directories, programs and mapped files" },
+	{ 0, "once", NULL, flag_bool, &options.wants_each_once,
+	  "only the first row for each file" },
+	{ 0, "peers", NULL, flag_bool, &options.wants_peers,
+	  "a row for each holder of the other end" },
+	{ 0, "max-peers", "N", flag_positive, &options.max_peers,
 	  "at most N such rows for a descriptor (16)" },
 	{ 0 },
 };
 
+static void take_port(const char *operand)
+{
+	uint64_t port;
+
+	if (!parse_uint(str_from(operand + 1), &port) || !port || port > UINT16_MAX)
+		cli_usage_error("'%s': expected a port from :1 to :65535", operand);
+	search_add_port(&options.search, (uint16_t)port);
+}
+
+/* Returns what the user may have meant by an operand that names no file. */
+static const char *advice_for(struct str operand)
+{
+	if (str_ends(operand, "/tcp") || str_ends(operand, "/udp") || str_has(operand, ':'))
+		return "a port is written as in :80";
+	if (str_has(operand, '/') || str_has(operand, '.'))
+		return "if it was deleted, try -a --all-uses -w deleted=1";
+	return "select by name with --name";
+}
+
+static void take_path(const char *path)
+{
+	int err = search_add_path(&options.search, path);
+
+	missing += err == -ENOENT;
+	if (err == -ENOENT)
+		diag_error("'%s' is not a pid or a file; %s", path, advice_for(str_from(path)));
+	else if (err)
+		diag_error("cannot look at %s: %s", path,
+			   err == -ETIMEDOUT ? "its file server does not answer" : strerror(-err));
+}
+
+static void take_operand(const char *operand)
+{
+	sought++;
+	cli_note_search();
+	(*operand == ':' ? take_port : take_path)(operand);
+}
+
 static void columns(struct columns *offered)
 {
-	columns_add(offered, "pid comm fd mode type name", "");
-	if (wants_peers)
-		columns_add(offered, "peer_pid peer_fd peer_comm", "peers");
-	columns_add(
-		offered, "",
-		"tid position size flags deleted device inode protocol state local_addr local_port "
-		"remote_addr remote_port recv_queue send_queue target");
+	descriptor_columns(offered, &options);
 }
 
-struct row {
-	struct writer *writer;
-	struct sockets *sockets;
-	uint64_t sockets_read_at;
-	struct peers *peers;
-	struct process *process;
-	pid_t tid;
-	int directory;
-	struct fd_table table;
-	struct descriptor *descriptor;
-	struct holders holders;
-	const struct holder *peer;
-	size_t peer_count, cut_short;
-	bool filters_by_peer;
-	struct buf scratch;
-};
-
-static const struct socket *socket_of(struct row *row)
+static int visit_descriptors(struct process *process, void *context)
 {
-	const struct descriptor *descriptor = row->descriptor;
+	static uint64_t sockets_read_at;
+	struct descriptor_rows *rows = context;
 
-	return descriptor->type == FD_SOCKET
-		       ? sockets_find(row->sockets, row->process, descriptor->inode)
-		       : NULL;
-}
-
-static void put_type(struct buf *out, struct row *row)
-{
-	const struct socket *socket = socket_of(row);
-	enum socket_kind kind;
-
-	if (socket)
-		buf_add_text(out, socket_kind_name(socket->kind));
-	else if (row->descriptor->type == FD_SOCKET &&
-		 descriptor_protocol(row->descriptor, row->directory, &row->scratch) &&
-		 socket_kind_by_protocol(buf_str(&row->scratch), &kind))
-		buf_add_text(out, socket_kind_name(kind));
-	else
-		buf_add_text(out, fd_type_name(row->descriptor->type));
-}
-
-static void put_socket_field(struct buf *out, int column, const struct socket *socket)
-{
-	switch (column) {
-	case COL_PROTOCOL:
-		put_socket_protocol(out, socket);
-		break;
-	case COL_STATE:
-		buf_add_text(out, socket->state);
-		break;
-	case COL_LOCAL_ADDR:
-	case COL_REMOTE_ADDR:
-		put_socket_address(out, socket, column == COL_REMOTE_ADDR);
-		break;
-	case COL_LOCAL_PORT:
-	case COL_REMOTE_PORT:
-		put_socket_port(out, socket, column == COL_REMOTE_PORT);
-		break;
-	case COL_RECV_QUEUE:
-	case COL_SEND_QUEUE:
-		if (socket->has_queues)
-			put_uint(out, column == COL_RECV_QUEUE ? socket->recv_queue
-							       : socket->send_queue);
-		break;
+	/* A pid that came later on stdin may have sockets that are newer than our tables. */
+	if (!rows->peers && sockets_read_at != cli_input_reads()) {
+		sockets_read_at = cli_input_reads();
+		sockets_free(rows->sockets);
+		rows->sockets = sockets_new();
 	}
+	return descriptor_rows_write(rows, process);
 }
 
-static bool find_in_info(struct row *row, const char *key, struct str *value)
+/* A process that may not be read has been reported with its descriptors. */
+static int visit_uses(struct process *process, void *rows)
 {
-	return descriptor_info(row->descriptor, row->directory, &row->scratch) &&
-	       proc_find_value(buf_str(&row->scratch), key, value);
+	int err = descriptor_rows_write_uses(rows, process);
+
+	return is_denial(err) ? 0 : err;
 }
 
-static void put_examined_field(struct buf *out, int column, struct row *row)
+static int visit(struct process *process, void *rows)
 {
-	const struct descriptor *descriptor = row->descriptor;
-	bool has_contents = descriptor->type == FD_FILE || descriptor->type == FD_MEMFD;
-	size_t start = out->len;
-	struct str value;
-	pid_t pid;
+	int err = visit_descriptors(process, rows);
 
-	switch (column) {
-	case COL_TYPE:
-		put_type(out, row);
-		break;
-	case COL_NAME:
-		if (socket_of(row))
-			put_socket_name(out, socket_of(row));
-		if (out->len == start)
-			put_text(out, descriptor->name);
-		break;
-	case COL_SIZE:
-		if (has_contents)
-			put_uint(out, descriptor->size);
-		break;
-	case COL_POSITION:
-		if ((has_contents || descriptor->type == FD_BLOCK) &&
-		    find_in_info(row, "pos", &value))
-			put_text(out, value);
-		break;
-	case COL_FLAGS:
-		if (find_in_info(row, "flags", &value))
-			put_open_flags(out, value);
-		break;
-	case COL_TARGET:
-		if (descriptor->type == FD_PIDFD && find_in_info(row, "Pid", &value) &&
-		    parse_pid(value, &pid))
-			put_int(out, pid);
-		break;
-	case COL_DELETED:
-		if (descriptor->type != FD_UNKNOWN)
-			put_uint(out, descriptor->is_deleted);
-		break;
-	case COL_DEVICE:
-		put_device(out, descriptor->device);
-		break;
-	case COL_INODE:
-		if (descriptor->inode)
-			put_uint(out, descriptor->inode);
-		break;
-	}
+	return err || !descriptor_options_want_uses(&options) ? err : visit_uses(process, rows);
 }
 
-static bool field(struct buf *out, int column, void *context)
+static void list_targets(struct descriptor_rows *rows)
 {
-	static const char *const modes[] = {
-		[FD_READS] = "r", [FD_WRITES] = "w", [FD_READS | FD_WRITES] = "rw"
-	};
-	struct row *row = context;
+	/* The one row of a file is a descriptor's if it has any, so those all come first. */
+	bool has_two_passes = options.wants_each_once && descriptor_options_want_uses(&options);
+	bool sifts = sought && cli_targets_are_all() && !options.search.may_find_sockets &&
+		     !descriptor_rows_need_waits(rows);
+	struct pids targets = { 0 };
 
-	switch (column) {
-	case COL_PID:
-		put_int(out, row->process->pid);
-		break;
-	case COL_TID:
-		put_int(out, row->tid);
-		break;
-	case COL_COMM:
-		if (process_stat(row->process))
-			put_name(out, row->process->stat.comm);
-		break;
-	case COL_FD:
-		put_int(out, row->descriptor->number);
-		break;
-	case COL_MODE:
-		if (!descriptor_read_mode(row->descriptor, row->directory))
-			return false;
-		buf_add_text(out, modes[row->descriptor->mode]);
-		break;
-	case COL_PEERS:
-		put_uint(out, row->peer_count);
-		break;
-	case COL_PEER_PID:
-	case COL_PEER_FD:
-		if (row->peer)
-			put_int(out, column == COL_PEER_PID ? row->peer->pid : row->peer->fd);
-		break;
-	case COL_PEER_COMM:
-		put_name(out, row->peer ? row->peer->comm : NULL);
-		break;
-	case COL_PROTOCOL:
-	case COL_STATE:
-	case COL_LOCAL_ADDR:
-	case COL_REMOTE_ADDR:
-	case COL_LOCAL_PORT:
-	case COL_REMOTE_PORT:
-	case COL_RECV_QUEUE:
-	case COL_SEND_QUEUE:
-		if (socket_of(row))
-			put_socket_field(out, column, socket_of(row));
-		break;
-	default:
-		descriptor_examine(row->descriptor, row->directory);
-		put_examined_field(out, column, row);
+	if (!options.wants_peers && !has_two_passes && !sifts) {
+		cli_each_target("descriptors", visit, rows);
+		return;
 	}
-	return true;
+	cli_list_targets(&targets);
+	if (sifts)
+		search_sift(&options.search, &targets);
+	/* The scan for peers is of one moment, so it comes once the targets are known. */
+	if (options.wants_peers && targets.len)
+		rows->peers = peers_new(rows->sockets);
+	cli_each_pid(&targets, "descriptors", has_two_passes ? visit_descriptors : visit, rows);
+	if (has_two_passes)
+		cli_each_pid(&targets, "descriptors", visit_uses, rows);
+	vec_free(&targets);
 }
 
-static void list_with_peers(struct row *row)
+static void report_omissions(const struct descriptor_rows *rows)
 {
-	uint64_t matches = writer_matches(row->writer);
-
-	row->peer_count =
-		peers_find(row->peers, row->process, row->descriptor, max_peers, &row->holders);
-	row->peer = NULL;
-	if (!row->holders.len)
-		writer_row(row->writer, field, row);
-	vec_foreach(holder, &row->holders) {
-		row->peer = holder;
-		writer_row(row->writer, field, row);
-	}
-	/* Unless -w has passed over the whole descriptor, the rows left out may have been wanted.
-	 */
-	row->cut_short += row->peer_count > max_peers &&
-			  (writer_matches(row->writer) != matches || row->filters_by_peer);
-}
-
-static int list_table(struct row *row)
-{
-	struct fd_table *known =
-		row->peers ? peers_table(row->peers, row->process, row->tid) : NULL;
-	struct fd_table *table = known ? known : &row->table;
-	int err =
-		known ? 0 : process_check_error(row->process, fd_table_read(table, row->directory));
-
-	for (size_t i = 0; !err && i < table->len && !writer_is_done(row->writer); i++) {
-		row->descriptor = &table->at[i];
-		if (row->peers)
-			list_with_peers(row);
-		else
-			writer_row(row->writer, field, row);
-	}
-	return err;
-}
-
-static int visit(struct process *process, void *context)
-{
-	struct row *row = context;
-	struct pids tids = { 0 };
-	int err = 0;
-
-	if (!row->peers && row->sockets_read_at != cli_input_reads()) {
-		row->sockets_read_at = cli_input_reads();
-		sockets_free(row->sockets);
-		row->sockets = sockets_new();
-	}
-	row->process = process;
-	process_descriptor_owners(process, &tids);
-	for (size_t i = 0; i < tids.len && !err; i++) {
-		row->tid = tids.at[i];
-		row->directory = fd_directory_open(process, row->tid);
-		err = row->directory < 0 ? row->directory : list_table(row);
-		if (row->directory >= 0)
-			close(row->directory);
-		/* A thread may exit, and leave its process. */
-		if (err == -ENOENT)
-			err = 0;
-	}
-	vec_free(&tids);
-	return err;
+	if (rows->cut_short)
+		diag_skip(
+			"listed only %" PRIu64
+			" peers for %zu descriptor%s; --max-peers gives more, and -o +peers counts them",
+			options.max_peers, rows->cut_short, plural(rows->cut_short));
+	if (rows->peers && peers_unreadable(rows->peers))
+		diag_hint("peers are not seen among the %zu processes that take %s to read",
+			  peers_unreadable(rows->peers), proc_missing_privilege(true));
+	if (rows->lacks_sizes)
+		diag_skip("the size of a mapping's deleted file is unknown without "
+			  "CAP_CHECKPOINT_RESTORE or CAP_SYS_ADMIN");
+	if (rows->time_waits && !writer_matches(rows->writer))
+		diag_hint("the port has %zu closed connection%s; -w state=TIME_WAIT lists them",
+			  rows->time_waits, plural(rows->time_waits));
 }
 
 static void run(struct cli *cli)
 {
-	struct row row = { .writer = cli->writer, .sockets = sockets_new() };
-	struct pids targets = { 0 };
+	struct descriptor_rows rows = { .writer = cli->writer, .options = &options };
+	bool lists_unheld = options.search.may_find_sockets && cli_targets_are_all();
 
-	if (wants_peers) {
-		/* The scan for peers is of one moment, so it comes once the targets are known. */
-		cli_list_targets(&targets);
-		row.peers = targets.len ? peers_new(row.sockets) : NULL;
-		row.filters_by_peer = writer_was_asked_for(cli->writer, COL_PEER_PID) ||
-				      writer_was_asked_for(cli->writer, COL_PEER_COMM);
-	}
-	if (wants_peers)
-		cli_each_pid(&targets, "descriptors", visit, &row);
-	else
-		cli_each_target("descriptors", visit, &row);
-	if (row.cut_short)
-		diag_skip(
-			"listed only %" PRIu64
-			" peers for %zu descriptor%s; --max-peers gives more, and -o +peers counts them",
-			max_peers, row.cut_short, plural(row.cut_short));
-	if (row.peers && peers_unreadable(row.peers))
-		diag_hint(
-			"peers are not seen among the %zu processes that take CAP_SYS_PTRACE to read",
-			peers_unreadable(row.peers));
-	peers_free(row.peers);
-	sockets_free(row.sockets);
-	fd_table_free(&row.table);
-	vec_free(&row.holders);
-	vec_free(&targets);
-	buf_free(&row.scratch);
+	if (sought && missing == sought)
+		cli_usage_error("nothing to look for");
+	if (sought && search_is_empty(&options.search))
+		return;
+	rows.sockets = sockets_new();
+	if (lists_unheld)
+		sockets_read_all(rows.sockets, options.search.ports.len);
+	list_targets(&rows);
+	if (lists_unheld && !cli_should_stop())
+		descriptor_rows_write_unheld(&rows);
+	if (sought && !writer_matches(cli->writer))
+		cli_note_no_match();
+	report_omissions(&rows);
+	descriptor_rows_free(&rows);
+	search_free(&options.search);
 }
 
 const struct applet fd_applet = {
 	.name = "fd",
-	.summary = "list open files, pipes and sockets, and who holds their other ends",
-	.synopsis = "[PID... | -]",
-	.examples = "  pi-fd 4242 --peers -w fd=1              who reads its output\n"
-		    "  pi-fd -a -w local_port=8080             who has this port\n"
-		    "  pi-fd -a -w name=/var/log/app.log       who has this file open\n"
-		    "  pi-fd -a -w deleted=1 -o +size -s -size   what fills the disk unseen\n",
+	.summary = "list open files and sockets, or who holds a file, a port or a lock",
+	.synopsis = "[FILE | :PORT]... [PID... | -]",
+	.examples = "  pi-fd /var/log/app.log                  who has this file\n"
+		    "  pi-fd /mnt                              why it cannot be unmounted\n"
+		    "  pi-fd :8080 -o +user,args               who has this port\n"
+		    "  pi-fd job.lock -o +lock,blocked_by      who has the lock, and who waits\n"
+		    "  pi-fd 4242 --peers -w fd=1              who reads its output\n"
+		    "  pi-fd /var --once -w deleted=1 -o +allocated   what fills the disk unseen\n",
 	.flags = flags,
 	.input = INPUT_TARGETS,
+	.take_operand = take_operand,
 	.columns = columns,
 	.run = run,
 };

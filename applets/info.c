@@ -1,9 +1,9 @@
 /* pi-info: a row for each fact about a process. */
 #include <errno.h>
 
-#include <pi/cli.h>
-#include <pi/escape.h>
-#include <pi/info.h>
+#include <pi/base/escape.h>
+#include <pi/cli/cli.h>
+#include <pi/proc/info.h>
 
 static VEC(enum info_section) sections;
 static bool wants_threads, reveals;

@@ -1,8 +1,8 @@
 /* pi-io: a row for what each process read from or wrote to each file in an interval. */
-#include <pi/cli.h>
-#include <pi/escape.h>
-#include <pi/observe.h>
-#include <pi/traffic.h>
+#include <pi/base/escape.h>
+#include <pi/cli/cli.h>
+#include <pi/cli/observe.h>
+#include <pi/source/io/traffic.h>
 
 static struct meter_options options = { .interval = NS_PER_SECOND };
 
@@ -58,18 +58,11 @@ static void emit(const struct traffic *traffic, void *writer)
 static void run(struct cli *cli)
 {
 	const struct scope *scope = cli_scope();
-	struct feed feed = { .step = meter_step, .due = meter_due };
-	struct meter *meter;
 
 	options.emit = emit;
 	options.context = cli->writer;
-	meter = scope ? meter_open(scope, &options) : NULL;
-	if (!meter)
-		return;
-	feed.context = meter;
-	feed.fds = meter_fds(meter, &feed.fd_count);
-	cli_observe(&feed);
-	meter_close(meter);
+	if (scope)
+		cli_observe(meter_open(scope, &options));
 }
 
 const struct applet io_applet = {

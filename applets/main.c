@@ -4,9 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <pi/cli.h>
-#include <pi/diag.h>
-#include <pi/file.h>
+#include <pi/base/diag.h>
+#include <pi/base/file.h>
+#include <pi/cli/cli.h>
+#include <pi/cli/trial.h>
 
 #define APPLET(name) extern const struct applet name##_applet;
 #include "applets.def"
@@ -140,6 +141,10 @@ int main(int argc, char **argv)
 		return complete(applet, argc - 2, argv + 2);
 	if (applet)
 		return cli_main(applet, argc, argv);
+	if (argc > 2 && !strcmp(argv[1], TRIAL_FLAG)) {
+		trial_begin();
+		return run_by_argument(argc - 1, argv + 1);
+	}
 	if (argc > 1)
 		return run_by_argument(argc, argv);
 	file_write_all(STDERR_FILENO, overview());

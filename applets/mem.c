@@ -3,12 +3,13 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include <pi/cli.h>
-#include <pi/config.h>
-#include <pi/diag.h>
-#include <pi/escape.h>
-#include <pi/operand.h>
-#include <pi/snapshot.h>
+#include <pi/arch/decoder.h>
+#include <pi/base/config.h>
+#include <pi/base/diag.h>
+#include <pi/base/escape.h>
+#include <pi/cli/cli.h>
+#include <pi/source/threads/snapshot.h>
+#include <pi/sym/operand.h>
 
 enum { ROW_BYTES = 16, DEFAULT_LENGTH = 256, READ_SIZE = 64 << 10 };
 
@@ -31,7 +32,7 @@ static void columns(struct columns *offered)
 struct row {
 	struct writer *writer;
 	struct snapshot snapshot;
-	bool is_32bit;
+	const struct arch *arch;
 	uint64_t address, target;
 	struct str bytes;
 	struct buf instruction;
@@ -89,9 +90,10 @@ static size_t print(struct row *row, struct str bytes, size_t wanted)
 		row->address = start + done;
 		row->bytes = (struct str){ bytes.ptr + done, MIN(ROW_BYTES, wanted - done) };
 		row->instruction.len = 0;
-		if (HAS_DECODER && wants_code)
-			row->bytes.len = disassemble(str_skip(bytes, done), row->is_32bit,
-						     row->address, &row->instruction, &row->target);
+		if (wants_code)
+			row->bytes.len = row->arch->decoder->disassemble(
+				row->arch, str_skip(bytes, done), row->address, &row->instruction,
+				&row->target);
 		/* A byte that starts no instruction gets a row of its own. */
 		row->bytes.len = MAX(row->bytes.len, 1);
 		writer_row(row->writer, field, row);
@@ -153,7 +155,7 @@ static void run(struct cli *cli)
 		cli_usage_error("give --raw or --disasm, not both");
 	if (wants_raw && cli->rows->format != FORMAT_AUTO)
 		cli_usage_error("--raw gives bytes, which have no format");
-	if (wants_code && !HAS_DECODER)
+	if (wants_code && !arch_native()->decoder)
 		cli_usage_error("--disasm: " NO_DECODER);
 	length = cli->operands.len == 2 ? parse_length(&cli->operands) : 0;
 	err = process_open(&process, pid);
@@ -161,8 +163,9 @@ static void run(struct cli *cli)
 		err = snapshot_map(&row.snapshot, &process);
 	if (err) {
 		cli_report_unreadable(pid, "memory", err);
+	} else if (!process_arch(&process, &row.arch) && wants_code) {
+		diag_error("--disasm: there is no decoder for the code of process %d", pid);
 	} else if (operand_resolve(str_from(cli->operands.at[0]), pid, &address, &size)) {
-		process_is_32bit(&process, &row.is_32bit);
 		dump(&row, &process, address, length ? length : size ? size : DEFAULT_LENGTH);
 	}
 	snapshot_free(&row.snapshot);
@@ -179,6 +182,7 @@ const struct applet mem_applet = {
 		    "  pi-mem -p 4242 main --disasm                the code as it is now\n",
 	.flags = flags,
 	.input = INPUT_OPERANDS,
+	.has_live_pid = true,
 	.columns = columns,
 	.run = run,
 };

@@ -1,10 +1,11 @@
 /* pi-plot: draws rows as one self-contained SVG. */
-#include "documents.h"
+#include <pi/cli/documents.h>
+#include <pi/cli/saved.h>
 
 enum { WIDTH_MIN = 600, WIDTH_DEFAULT = 1200, WIDTH_MAX = 20000 };
 
 static struct document_options options = { .width = WIDTH_DEFAULT };
-static const char *baseline;
+static struct words earlier_runs;
 
 static const struct flag flags[] = {
 	{ 0, "title", "TEXT", flag_text, &options.title, "the picture's title" },
@@ -13,9 +14,14 @@ static const struct flag flags[] = {
 	  "draw rows where COLUMN = != < <= > >= ~ !~ VALUE" },
 	{ 0, "by", "COLUMN,...", flag_names, &options.by, "what parts the frames, bands or lines" },
 	{ 'n', "limit", "N", flag_positive, &options.limit, "at most N bands, bars or lines" },
+	{ 0, "leaf", "COLUMN,...", flag_names, &options.leaf,
+	  "flame: end stacks in these (field, if there is one)" },
 	{ 0, "reverse", NULL, flag_bool, &options.reverses,
 	  "flame: merge from the innermost frame" },
-	{ 0, "diff", "BEFORE", flag_text, &baseline, "flame: colour by the change from this file" },
+	{ 0, "diff", "BEFORE", flag_runs, &earlier_runs,
+	  "flame: colour by the change from this file" },
+	{ 0, "absolute", NULL, flag_bool, &options.is_absolute,
+	  "flame: compare weights, not shares" },
 	{ 0, "min-percent", "PERCENT", flag_percent, &options.least_percent,
 	  "flame: leave out thinner boxes" },
 	{ 0, "redact", NULL, flag_bool, &options.redacts, "mask what looks like a secret in args" },
@@ -28,13 +34,17 @@ static void run(struct cli *cli)
 							     &timeline_plot, &chart_plot, NULL };
 	const struct document_kind *kind;
 
-	options.compares = baseline;
+	options.compares = earlier_runs.len;
 	kind = choose_document(kinds, cli, &options);
+	if (options.is_absolute && !options.compares)
+		cli_usage_error("--absolute takes --diff");
+	if (!options.is_absolute)
+		saved_keep_last_run(&earlier_runs);
 	if (options.width < WIDTH_MIN || options.width > WIDTH_MAX)
 		cli_usage_error("--width: expected from %d to %d", WIDTH_MIN, WIDTH_MAX);
 	if (kind->takes & TAKES_COLUMN)
 		options.column = cli->operands.at[1];
-	make_document(kind, cli, &options, baseline);
+	make_document(kind, cli, &options, &earlier_runs);
 }
 
 const struct applet plot_applet = {

@@ -1,14 +1,14 @@
 /* pi-prof: a row for each sample, with its stack. */
-#include <pi/cli.h>
-#include <pi/observe.h>
-#include <pi/operand.h>
-#include <pi/rows.h>
+#include <pi/cli/cli.h>
+#include <pi/cli/observe.h>
+#include <pi/rows/rows.h>
+#include <pi/sym/operand.h>
 
 /* A record's size is 16 bits. */
-enum { STACK_SIZE_MAX = 64 << 10, STACK_SIZE_IN_RECORD = 65528 };
-
-static struct profiler_options options = { .stack_size = 32 << 10, .depth = 1024 };
+static struct profiler_options options = { .stack_size = STACK_SIZE_DEFAULT,
+					   .depth = STACK_DEPTH_DEFAULT };
 static struct choice method = { (const char *const[]){ "auto", "fp", "none", NULL }, UNWIND_AUTO };
+static struct choice runtime = { runtime_mode_names, RUNTIME_AUTO };
 static bool wants_off_cpu, wants_wall;
 
 static const char *parse_cpus(const char *argument, void *to)
@@ -42,11 +42,14 @@ static const struct flag flags[] = {
 	  "samples a second for each thread (999)" },
 	{ 'c', "period", "N", flag_positive, &options.rate.period, "or one each N events" },
 	{ 0, "off-cpu", NULL, flag_bool, &wants_off_cpu, "where threads block, and for how long" },
-	{ 0, "wall", NULL, flag_bool, &wants_wall, "time both on and off the CPU" },
+	{ 0, "wall", NULL, flag_bool, &wants_wall,
+	  "all of the time: on a CPU, waiting for one, blocked" },
 	{ 'C', "cpus", "LIST", parse_cpus, &options.cpus, "only on these CPUs, such as 0-3,8" },
 	{ 0, "no-children", NULL, flag_bool, &options.leaves_out_children,
 	  "only the targets' own threads" },
 	{ 0, "unwind", "METHOD", flag_choice, &method, "auto, fp or none" },
+	{ 0, "runtime", "MODE", flag_choice, &runtime,
+	  "frames of Python and Java: auto, none or stop" },
 	{ 0, "stack-size", "SIZE", flag_size, &options.stack_size,
 	  "stack copied for each sample (32K; at most 64K)" },
 	{ 0, "depth", "N", flag_positive, &options.depth, "at most N frames (1024)" },
@@ -56,6 +59,12 @@ static const struct flag flags[] = {
 	  "save the objects seen, for pi-sym --debug-dir" },
 	{ 0 },
 };
+
+static void columns(struct columns *offered)
+{
+	profile_columns(offered);
+	columns_add(offered, NULL, "syscall waits_on futex");
+}
 
 static void emit(const struct profile_sample *sample, void *writer)
 {
@@ -76,12 +85,18 @@ static void settle_options(struct writer *writer)
 	if (options.event_name && !watchpoint_parse(name, &options.watchpoint) &&
 	    (problem = event_parse(name, &options.event)))
 		cli_usage_error("-e '%s': %s", options.event_name, problem);
-	if (options.stack_size > STACK_SIZE_IN_RECORD)
-		options.stack_size = STACK_SIZE_IN_RECORD;
 	options.on_cpu = wants_wall || !wants_off_cpu;
 	options.off_cpu = wants_wall || wants_off_cpu;
 	options.method =
 		writer_needs(writer, COL_STACK) ? (enum unwind_method)method.chosen : UNWIND_NONE;
+	options.runtime = (enum runtime_mode)runtime.chosen;
+	if (options.runtime == RUNTIME_STOP && options.event_name && !options.event.is_clock &&
+	    !str_starts(name, "cycles"))
+		cli_usage_error("--runtime stop sees a thread a little after its sample, so -e can "
+				"only be a clock or cycles");
+	options.command = cli_command();
+	options.wants_calls = writer_needs(writer, COL_SYSCALL) ||
+			      writer_needs(writer, COL_WAITS_ON) || writer_needs(writer, COL_FUTEX);
 	options.resolve = operand_resolve;
 	options.emit = emit;
 	options.context = writer;
@@ -89,19 +104,12 @@ static void settle_options(struct writer *writer)
 
 static void run(struct cli *cli)
 {
-	struct feed feed = { .begin = profiler_begin, .step = profiler_step };
-	struct profiler *profiler;
 	const struct scope *scope;
 
 	settle_options(cli->writer);
 	scope = cli_scope();
-	profiler = scope ? profiler_open(scope, &options) : NULL;
-	if (!profiler)
-		return;
-	feed.context = profiler;
-	feed.fds = capture_fds(profiler_capture(profiler), &feed.fd_count);
-	cli_observe(&feed);
-	profiler_close(profiler);
+	if (scope)
+		cli_observe(profiler_open(scope, &options));
 }
 
 const struct applet prof_applet = {
@@ -116,6 +124,6 @@ const struct applet prof_applet = {
 	.input = INPUT_TARGETS,
 	.observes = true,
 	.each_event = each_event,
-	.columns = profile_columns,
+	.columns = columns,
 	.run = run,
 };

@@ -1,11 +1,11 @@
 /* pi-read: a row for each sample in a perf.data file. */
-#include <pi/diag.h>
-#include <pi/rows.h>
-#include <pi/stream.h>
-#include <pi/sym.h>
+#include <pi/base/diag.h>
+#include <pi/cli/stream.h>
+#include <pi/rows/rows.h>
+#include <pi/sym/sym.h>
 
 static bool wants[VIEW_HEADER + 1], keeps_all;
-static struct sym_options places;
+static struct sym_options naming;
 
 static const struct flag flags[] = {
 	{ 0, "mem", NULL, flag_bool, &wants[VIEW_ACCESSES], "memory accesses, as pi-ibs has them" },
@@ -16,8 +16,8 @@ static const struct flag flags[] = {
 	{ 0, "records", NULL, flag_bool, &wants[VIEW_RECORDS],
 	  "records of every type, in the file's order" },
 	{ 0, "info", NULL, flag_bool, &wants[VIEW_HEADER], "the facts in the header" },
-	{ 0, "root", "DIR", flag_text, &places.root, "look for the recorded paths under DIR" },
-	{ 0, "debug-dir", "DIR", flag_words, &places.debug_dirs, "look for objects in DIR too" },
+	{ 0, "root", "DIR", flag_text, &naming.root, "look for the recorded paths under DIR" },
+	{ 0, "debug-dir", "DIR", flag_words, &naming.debug_dirs, "look for objects in DIR too" },
 	{ 0 },
 };
 
@@ -93,7 +93,7 @@ static void run(struct cli *cli)
 	if (keeps_all && view != VIEW_ACCESSES)
 		cli_usage_error("--all-samples goes with --mem");
 	cli_expect_stream(path);
-	symbolizer = symbolizer_new(&places);
+	symbolizer = symbolizer_new(&naming);
 	data = symbolizer ? perf_data_open(path, &reading) : NULL;
 	if (data && view == VIEW_HEADER)
 		show_header(cli->writer, data);

@@ -1,7 +1,7 @@
 /* pi-script: runs a native plug-in over a perf.data file. */
-#include <pi/diag.h>
-#include <pi/plugin.h>
-#include <pi/stream.h>
+#include <pi/base/diag.h>
+#include <pi/cli/stream.h>
+#include <pi/plugin/plugin.h>
 
 static struct choice language = { starter_languages, -1 };
 static struct words arguments;

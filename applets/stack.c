@@ -1,159 +1,122 @@
-/* pi-stack: a row for each thread, or for each of its registers. */
+/* pi-stack: a row for each thread, register or goroutine. */
 #include <errno.h>
+#include <unistd.h>
 
-#include <pi/cli.h>
-#include <pi/diag.h>
-#include <pi/escape.h>
-#include <pi/snapshot.h>
+#include <pi/base/diag.h>
+#include <pi/cli/stream.h>
+#include <pi/rows/thread.h>
+#include <pi/sym/sym.h>
 
-static bool never_stops, freezes, wants_registers;
+static bool never_stops, freezes, wants_registers, wants_kernel, wants_goroutines;
+static struct choice runtime = { runtime_mode_names, RUNTIME_AUTO };
 static uint64_t depth = 1024;
+static struct words cores;
+static struct sym_options searching;
 
 static const struct flag flags[] = {
 	{ 0, "no-stop", NULL, flag_bool, &never_stops,
 	  "never stop a thread, at the price of some frames" },
 	{ 0, "freeze", NULL, flag_bool, &freezes, "stop all threads, to see them at one instant" },
+	{ 0, "kernel", NULL, flag_bool, &wants_kernel, "add the frames in the kernel; needs root" },
 	{ 0, "regs", NULL, flag_bool, &wants_registers, "a row for each register instead" },
+	{ 0, "goroutines", NULL, flag_bool, &wants_goroutines, "a row for each goroutine instead" },
+	{ 0, "runtime", "MODE", flag_choice, &runtime,
+	  "frames of Python and Java: auto, none or stop" },
 	{ 0, "depth", "N", flag_positive, &depth, "at most N frames (1024)" },
+	{ 0, "root", "DIR", flag_text, &searching.root, "look for a core's paths under DIR" },
+	{ 0, "debug-dir", "DIR", flag_words, &searching.debug_dirs,
+	  "look for a core's objects in DIR too" },
 	{ 0 },
 };
 
-static void columns(struct columns *offered)
+static void take_core(const char *operand)
 {
-	if (wants_registers)
-		columns_add(offered, "pid tid comm register addr region loc", "state held");
-	else
-		columns_add(offered, "pid tid comm state syscall waits_on owner loc stack",
-			    "deadlock futex wchan held");
+	if (!strchr(operand, '/') && access(operand, F_OK))
+		cli_usage_error("'%s' is not a pid, nor a core file; select by name with --name",
+				operand);
+	vec_push(&cores, operand);
 }
 
-struct row {
+static void columns(struct columns *offered)
+{
+	if (wants_goroutines)
+		goroutine_columns(offered);
+	else
+		thread_columns(offered, wants_registers, cores.len);
+}
+
+struct inspection {
 	struct writer *writer;
 	struct snapshot_options options;
 	struct snapshot snapshot;
-	const struct thread_shot *thread;
-	unsigned int register_number;
 };
 
-static void put_register_field(struct buf *out, int column, const struct row *row)
+static bool write_goroutine(const struct goroutine_shot *shot, void *writer)
 {
-	const struct registers *registers = &row->thread->registers;
-	uint64_t value = registers->value[row->register_number];
-	struct place place;
-
-	subject_locate(&row->snapshot.subject, value, &place);
-	if (column == COL_REGISTER)
-		buf_add_text(out, register_name(row->register_number, registers->is_32bit));
-	else if (column == COL_ADDR)
-		put_hex(out, value);
-	else if (column == COL_REGION)
-		put_place_region(out, &place);
-	else
-		put_code_location(out, &row->snapshot.process, &place, value);
+	goroutine_row_write(writer, *shot);
+	return !cli_should_stop();
 }
 
-static void put_stack_field(struct buf *out, int column, const struct row *row)
+static void write_rows(struct writer *writer, struct snapshot *snapshot,
+		       const struct snapshot_options *options)
 {
-	const struct unwind_subject *subject = &row->snapshot.subject;
-	const struct thread_shot *thread = row->thread;
-	struct place place;
+	size_t deadlocked = 0;
 
-	switch (column) {
-	case COL_SYSCALL:
-		buf_add(out, buf_str(&thread->syscall));
-		break;
-	case COL_WCHAN:
-		buf_add(out, buf_str(&thread->wchan));
-		break;
-	case COL_FUTEX:
-		if (thread->futex)
-			put_hex(out, thread->futex);
-		break;
-	case COL_WAITS_ON:
-		subject_locate(subject, thread->futex, &place);
-		put_place_location(out, &place);
-		break;
-	case COL_OWNER:
-		if (thread->owner)
-			put_int(out, thread->owner->tid);
-		break;
-	case COL_DEADLOCK:
-		put_uint(out, thread->is_deadlocked);
-		break;
-	case COL_LOC:
-		put_top_frame(out, &thread->frames, subject);
-		break;
-	case COL_STACK:
-		put_stack(out, &thread->frames, subject);
-		break;
+	if (wants_goroutines) {
+		snapshot_each_goroutine(snapshot, options, write_goroutine, writer);
+		return;
 	}
-}
-
-static bool field(struct buf *out, int column, void *context)
-{
-	const struct row *row = context;
-	const struct thread_shot *thread = row->thread;
-
-	switch (column) {
-	case COL_PID:
-		put_int(out, row->snapshot.process.pid);
-		break;
-	case COL_TID:
-		put_int(out, thread->tid);
-		break;
-	case COL_COMM:
-		put_name(out, thread->stat.comm);
-		break;
-	case COL_STATE:
-		buf_add_char(out, thread->stat.state);
-		break;
-	case COL_HELD:
-		put_seconds(out, thread->held);
-		break;
-	default:
-		(wants_registers ? put_register_field : put_stack_field)(out, column, row);
+	vec_foreach(thread, &snapshot->threads) {
+		deadlocked += thread->is_deadlocked;
+		thread_rows_write(writer, snapshot, thread, wants_registers);
 	}
-	/* One that had gone before we looked has no state. */
-	return thread->stat.state;
-}
-
-static void list_thread(struct row *row)
-{
-	if (!wants_registers)
-		writer_row(row->writer, field, row);
-	for (row->register_number = 0; wants_registers && row->register_number < REGISTERS_MAX;
-	     row->register_number++)
-		if (register_is_known(&row->thread->registers, row->register_number))
-			writer_row(row->writer, field, row);
+	if (deadlocked && !wants_registers && !writer_needs(writer, COL_DEADLOCK))
+		diag_hint("process %d has %zu thread%s in a deadlock; -w deadlock=1 shows them",
+			  snapshot->process.pid, deadlocked, plural(deadlocked));
 }
 
 static int visit(struct process *process, void *context)
 {
-	struct row *row = context;
-	size_t deadlocked = 0;
+	struct inspection *inspection = context;
 	int err;
 
 	if (process->pid == proc_self())
 		return 0;
-	err = snapshot_take(&row->snapshot, process, &row->options);
+	err = snapshot_take(&inspection->snapshot, process, &inspection->options);
 	if (err == -EACCES || err == -EPERM) {
 		report_ptrace_refusal(process, "read the stacks of");
 		return 0;
 	}
-	vec_foreach(thread, &row->snapshot.threads) {
-		row->thread = thread;
-		deadlocked += thread->is_deadlocked;
-		list_thread(row);
-	}
-	if (deadlocked && !wants_registers && !writer_needs(row->writer, COL_DEADLOCK))
-		diag_hint("process %d has %zu thread%s in a deadlock; -w deadlock=1 shows them",
-			  process->pid, deadlocked, plural(deadlocked));
+	write_rows(inspection->writer, &inspection->snapshot, &inspection->options);
 	return err;
+}
+
+static void show_cores(struct writer *writer, struct snapshot_options options)
+{
+	if (cli_has_targets())
+		cli_usage_error("give core files or processes, not both");
+	if (wants_kernel || never_stops || freezes)
+		cli_usage_error("--kernel, --no-stop and --freeze are for live processes");
+	vec_foreach(path, &cores)
+		cli_expect_stream(*path);
+	options.find = symbolizer_find_file;
+	options.context = symbolizer_new(&searching);
+	options.wait = cli_await_stream;
+	for (size_t i = 0; options.context && i < cores.len && !cli_should_stop(); i++) {
+		struct snapshot snapshot = { 0 };
+
+		diag_set_subject(cores.at[i]);
+		if (snapshot_of_core(&snapshot, cores.at[i], &options))
+			write_rows(writer, &snapshot, &options);
+		snapshot_free(&snapshot);
+		diag_set_subject(NULL);
+	}
+	symbolizer_free(options.context);
 }
 
 static void run(struct cli *cli)
 {
-	struct row row = {
+	struct inspection inspection = {
 		.writer = cli->writer,
 		.options = { .policy = never_stops ? STOP_NEVER
 				       : freezes   ? STOP_ALL_AT_ONCE
@@ -163,25 +126,36 @@ static void run(struct cli *cli)
 							  writer_needs(cli->writer, COL_LOC)),
 			     .wants_registers = wants_registers,
 			     .wants_wchan = writer_needs(cli->writer, COL_WCHAN),
+			     .wants_runtimes = runtime.chosen != RUNTIME_NONE,
+			     .wants_kernel = wants_kernel,
 			     .depth = depth },
 	};
 
 	if (never_stops && freezes)
 		cli_usage_error("give --no-stop or --freeze, not both");
-	if (cli_proc_is_usable())
-		cli_each_target("stacks", visit, &row);
-	snapshot_free(&row.snapshot);
+	if (wants_kernel + wants_registers + wants_goroutines > 1)
+		cli_usage_error("give only one of --kernel, --regs and --goroutines");
+	if (!cores.len && (searching.root || searching.debug_dirs.len))
+		cli_usage_error("--root and --debug-dir go with a core file");
+	if (cores.len)
+		show_cores(cli->writer, inspection.options);
+	else if (cli_proc_is_usable())
+		cli_each_target("stacks", visit, &inspection);
+	snapshot_free(&inspection.snapshot);
 }
 
 const struct applet stack_applet = {
 	.name = "stack",
 	.summary = "show where each thread is now, and which lock it waits for",
-	.synopsis = "[PID... | -]",
+	.synopsis = "[PID... | - | CORE...]",
 	.examples = "  pi-stack 4242 | pi-sym | pi-top stack       200 threads as a few stacks\n"
 		    "  pi-stack 4242 -w deadlock=1 | pi-sym        who waits for whom, for ever\n"
+		    "  pi-stack 4242 --kernel | pi-sym             what it waits for in state D\n"
+		    "  pi-stack core | pi-sym                      where it crashed\n"
 		    "  pi-stack 4242 --regs | pi-sym               what the registers point at\n",
 	.flags = flags,
 	.input = INPUT_TARGETS,
+	.take_operand = take_core,
 	.columns = columns,
 	.run = run,
 };

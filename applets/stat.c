@@ -1,9 +1,9 @@
 /* pi-stat: a row for each reading of a counter. */
-#include <pi/cli.h>
-#include <pi/counters.h>
-#include <pi/diag.h>
-#include <pi/escape.h>
-#include <pi/observe.h>
+#include <pi/base/diag.h>
+#include <pi/base/escape.h>
+#include <pi/cli/cli.h>
+#include <pi/cli/observe.h>
+#include <pi/source/count/counters.h>
 
 #define DEFAULT_EVENTS \
 	"task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,branches,branch-misses"
@@ -37,8 +37,11 @@ static void columns(struct columns *offered)
 
 static void put_why(struct buf *out, const struct counted_event *counted)
 {
-	if (counted->err)
-		event_explain(out, &counted->event, counted->err);
+	if (counted->err) {
+		const struct refusal why = event_refusal(&counted->event, counted->err);
+
+		put_refusal(out, &why);
+	}
 }
 
 static bool field(struct buf *out, int column, void *row)
@@ -130,6 +133,7 @@ static size_t add_events(struct str list, bool were_asked_for)
 		if (problem)
 			cli_usage_error("-e '%s': %s", counted.name, problem);
 		counted.err = event_fit_to_count(&counted.event);
+		counted.parts = event_split(&counted.event);
 		options.events.at[options.events.len - 1] = counted;
 		working += !counted.err;
 		why.len = 0;
@@ -169,7 +173,6 @@ static bool settle_options(struct writer *writer)
 static void run(struct cli *cli)
 {
 	const struct scope *scope;
-	struct counters *counters;
 
 	if (wants_list) {
 		event_each_name(list_event, cli->writer);
@@ -178,11 +181,8 @@ static void run(struct cli *cli)
 	scope = settle_options(cli->writer) ? cli_scope() : NULL;
 	if (scope && scope->is_machine && per_process)
 		cli_usage_error("--per-process takes processes or a command, not -a");
-	counters = scope ? counters_open(scope, &options) : NULL;
-	if (counters)
-		cli_observe(&(struct feed){
-			.context = counters, .step = counters_step, .due = counters_due });
-	counters_close(counters);
+	if (scope)
+		cli_observe(counters_open(scope, &options));
 }
 
 const struct applet stat_applet = {

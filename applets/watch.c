@@ -1,9 +1,9 @@
-/* pi-watch: a row for each exec and exit, and on request for each fork, rename and signal. */
+/* pi-watch: a row for each exec and exit, and on request for each fork, signal or open. */
 #include <unistd.h>
 
-#include <pi/cli.h>
-#include <pi/observe.h>
-#include <pi/rows.h>
+#include <pi/cli/cli.h>
+#include <pi/cli/observe.h>
+#include <pi/rows/rows.h>
 
 static struct choice source = { (const char *const[]){ "auto", "bpf", "perf", "ptrace", NULL }, 0 };
 static unsigned int actions;
@@ -21,7 +21,7 @@ static const char *parse_actions(const char *argument, void *to)
 		while (action < WATCH_ACTIONS && !str_is(name, watch_action_names[action]))
 			action++;
 		if (action == WATCH_ACTIONS)
-			return "some of exec, exit, fork, rename and signal, separated by commas";
+			return "some of exec, exit, fork, rename, signal, open and exec-error, with commas";
 		*(unsigned int *)to |= 1u << action;
 	} while (rest.len);
 	return NULL;
@@ -35,7 +35,7 @@ static void each_action(void (*visit)(const char *name, void *context), void *co
 
 static const struct flag flags[] = {
 	{ 'e', "event", "EVENT,...", parse_actions, &actions,
-	  "exec, exit, fork, rename or signal; by default exec,exit" },
+	  "exec,exit by default; fork, rename, signal, open, exec-error" },
 	{ 0, "source", "SOURCE", flag_choice, &source, "auto, bpf, perf or ptrace" },
 	{ 0, "own-pipeline", NULL, flag_bool, &shows_own_pipeline,
 	  "also show the processes that read these rows" },
@@ -43,26 +43,31 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
+static unsigned int chosen_actions(void)
+{
+	return actions ? actions : 1u << WATCH_EXEC | 1u << WATCH_EXIT;
+}
+
 static void columns(struct columns *offered)
 {
-	task_columns(offered);
-	if (actions & 1u << WATCH_SIGNAL)
-		vec_foreach(column, offered)
-			column->shown |= column->id == COL_SIGNAL || column->id == COL_TARGET;
+	watch_columns(offered, chosen_actions());
 }
 
 static unsigned int facts_of(const struct writer *writer,
 			     bool (*is_chosen)(const struct writer *writer, int column_id))
 {
 	static const enum watch_fact needs[COL_DYNAMIC] = {
-		[COL_ARGS] = FACT_ARGUMENTS,	[COL_ARGS_CUT] = FACT_ARGUMENTS,
-		[COL_STATUS] = FACT_STATUS,	[COL_CODE] = FACT_STATUS,
-		[COL_SIGNAL] = FACT_STATUS,	[COL_CORE] = FACT_STATUS,
-		[COL_CPU_TIME] = FACT_CPU_TIME, [COL_PEAK_RSS] = FACT_PEAK_RSS,
-		[COL_HOST] = FACT_HOST,		[COL_EXE] = FACT_EXE,
-		[COL_CWD] = FACT_CWD,		[COL_CGROUP] = FACT_CGROUP,
-		[COL_CONTAINER] = FACT_CGROUP,	[COL_UNIT] = FACT_CGROUP,
-		[COL_NSPID] = FACT_NSPID,	[COL_PARENT_COMM] = FACT_PARENT_COMM,
+		[COL_ARGS] = WATCH_FACT_ARGUMENTS,    [COL_ARGS_CUT] = WATCH_FACT_ARGUMENTS,
+		[COL_STATUS] = WATCH_FACT_STATUS,     [COL_CODE] = WATCH_FACT_STATUS,
+		[COL_SIGNAL] = WATCH_FACT_STATUS,     [COL_CORE] = WATCH_FACT_STATUS,
+		[COL_CPU_TIME] = WATCH_FACT_CPU_TIME, [COL_PEAK_RSS] = WATCH_FACT_PEAK_RSS,
+		[COL_HOST] = WATCH_FACT_HOST,	      [COL_EXE] = WATCH_FACT_EXE,
+		[COL_CWD] = WATCH_FACT_CWD,	      [COL_CGROUP] = WATCH_FACT_CGROUP,
+		[COL_CONTAINER] = WATCH_FACT_CGROUP,  [COL_UNIT] = WATCH_FACT_CGROUP,
+		[COL_NSPID] = WATCH_FACT_NSPID,	      [COL_PARENT_COMM] = WATCH_FACT_PARENT_COMM,
+		[COL_PPID] = WATCH_FACT_PPID,	      [COL_DEPTH] = WATCH_FACT_PPID,
+		[COL_DIR] = WATCH_FACT_DIR,	      [COL_UID] = WATCH_FACT_UID,
+		[COL_USER] = WATCH_FACT_UID,
 	};
 	unsigned int facts = 0;
 
@@ -81,32 +86,28 @@ static void run(struct cli *cli)
 {
 	const struct watch_options options = {
 		.source = (enum watch_source_id)source.chosen,
-		.actions = actions ? actions : 1u << WATCH_EXEC | 1u << WATCH_EXIT,
+		.actions = chosen_actions(),
+		.wants_good_opens = actions & 1u << WATCH_OPEN &&
+				    writer_admits(cli->writer, COL_ERROR, STR("-")),
 		.wanted = facts_of(cli->writer, writer_needs),
 		.asked_for = facts_of(cli->writer, writer_was_asked_for),
 		.ring_size = ring_size,
 		.consumer_pipe =
 			cli_rows_go_to_stdout() && !shows_own_pipeline ? STDOUT_FILENO : -1,
 		.command_status = cli_command_status,
+		.command_call = cli_command_call,
 		.emit = emit,
 		.context = cli->writer,
 	};
 	const char *problem = task_filter_problem(cli->writer, options.actions);
-	struct feed feed = { .step = watch_step };
 	const struct scope *scope;
-	struct watch *watch;
 
 	/* A mistyped alarm would stay silent for ever. */
 	if (problem)
 		cli_usage_error("-w: %s", problem);
 	scope = cli_scope();
-	watch = scope ? watch_open(scope, &options) : NULL;
-	if (!watch)
-		return;
-	feed.context = watch;
-	feed.fds = watch_fds(watch, &feed.fd_count);
-	cli_observe(&feed);
-	watch_close(watch);
+	if (scope)
+		cli_observe(watch_open(scope, &options));
 }
 
 const struct applet watch_applet = {
@@ -116,6 +117,7 @@ const struct applet watch_applet = {
 	.examples =
 		"  pi-watch -- ./nightly.sh                      everything that a job runs\n"
 		"  pi-watch -e exit -w 'status!=0' -- make       what failed in a build\n"
+		"  pi-watch -e open -w 'error!=-' -- ./app       what it could not open\n"
 		"  pi-watch -e exec -o pid,depth,args -- make    a build as a tree\n"
 		"  pi-watch -o +container                        what this machine starts, and where\n"
 		"  pi-watch -e signal -p 4242                    who signals a server\n",

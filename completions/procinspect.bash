@@ -1,9 +1,11 @@
 # bash completion for procinspect and its applets. The program itself says what fits.
 
 _procinspect() {
-	local line=${COMP_LINE:0:COMP_POINT} words kind word at
+	local line=${COMP_LINE:0:COMP_POINT} words kind word at quote
 	read -ra words <<<"$line"
 	[[ $line == *[[:space:]] ]] && words+=('')
+	# A test of -w is often begun with a quote.
+	[[ ${words[-1]} == [\'\"]* ]] && quote=1 words[-1]=${words[-1]:1}
 	COMPREPLY=()
 	{
 		read -r kind
@@ -12,9 +14,9 @@ _procinspect() {
 
 	case $kind in
 	words)
-		# bash replaces only what follows the last "=" or ":".
+		# bash replaces only what follows the last "=" or ":", unless that is in quotes.
 		word=${words[-1]}
-		COMPREPLY=("${COMPREPLY[@]#"${word%"${word##*[=:]}"}"}")
+		[[ $quote ]] || COMPREPLY=("${COMPREPLY[@]#"${word%"${word##*[=:]}"}"}")
 		;;
 	files) compopt -o default ;;
 	directories) compopt -o dirnames ;;

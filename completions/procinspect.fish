@@ -2,16 +2,19 @@
 
 function __procinspect_complete
     set -l words (commandline -opc)
-    set -l word (commandline -ct)
+    set -l word (commandline -ct | string trim -l -c \'\")
+    # What comes before a path in a test of -w, or after a long flag.
+    set -l head (string match -r -- '^[-a-z=!]*=' "$word")
+    set -l path (string sub -s (math (string length -- "$head") + 1) -- "$word")
     set -l answer ($words[1] --complete $words[2..] "$word" 2>/dev/null)
 
     switch "$answer[1]"
         case words
             string join \n -- $answer[2..]
         case files
-            __fish_complete_path "$word"
+            string replace -r -- '^' "$head" (__fish_complete_path "$path")
         case directories
-            __fish_complete_directories "$word"
+            string replace -r -- '^' "$head" (__fish_complete_directories "$path")
         case command
             set -l rest (string escape -- $words[(math (contains -i -- -- $words) + 1)..]) "$word"
             complete -C (string join ' ' -- $rest)

@@ -10,11 +10,11 @@ words)
 	_describe value offers
 	;;
 files)
-	compset -P '--*='
+	compset -P '(--*|[a-z]*)='
 	_files
 	;;
 directories)
-	compset -P '--*='
+	compset -P '(--*|[a-z]*)='
 	_files -/
 	;;
 command)

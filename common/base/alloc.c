@@ -1,9 +1,17 @@
+#include <stdatomic.h>
 #include <stdint.h>
 #include <string.h>
 
-#include <pi/alloc.h>
+#include <pi/base/alloc.h>
 
 static void (*exhausted)(void) = abort;
+
+static atomic_bool is_exhausted;
+
+bool mem_is_exhausted(void)
+{
+	return is_exhausted;
+}
 
 void mem_on_exhaustion(void (*handler)(void))
 {
@@ -13,6 +21,7 @@ void mem_on_exhaustion(void (*handler)(void))
 static void *checked(void *memory)
 {
 	if (!memory) {
+		is_exhausted = true;
 		exhausted();
 		abort();
 	}

@@ -1,5 +1,7 @@
-#include <pi/clock.h>
-#include <pi/number.h>
+#include <sys/param.h>
+
+#include <pi/base/clock.h>
+#include <pi/base/number.h>
 
 int64_t clock_ns(clockid_t clock)
 {
@@ -7,6 +9,12 @@ int64_t clock_ns(clockid_t clock)
 
 	clock_gettime(clock, &now);
 	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+int64_t timespec_ns(struct timespec time)
+{
+	return MIN(MAX(time.tv_sec, 0), INT64_MAX / NS_PER_SECOND - 1) * NS_PER_SECOND +
+	       time.tv_nsec;
 }
 
 int64_t clock_to_wall(clockid_t clock)

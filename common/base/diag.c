@@ -5,15 +5,16 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include <pi/diag.h>
-#include <pi/escape.h>
-#include <pi/file.h>
+#include <pi/base/diag.h>
+#include <pi/base/escape.h>
+#include <pi/base/file.h>
 
 #define ERASE_TO_END "\033[K"
 
 static const char *program = "procinspect", *subject;
 static bool quiet;
-static atomic_ulong errors, omissions;
+static void (*diversion)(const struct refusal *refusal);
+static atomic_ulong errors, misuses, omissions;
 static atomic_bool shows_status;
 
 void diag_set_program(const char *name)
@@ -31,9 +32,14 @@ void diag_set_quiet(void)
 	quiet = true;
 }
 
+void diag_divert(void (*take)(const struct refusal *refusal))
+{
+	diversion = take;
+}
+
 struct diag_counts diag_counts(void)
 {
-	return (struct diag_counts){ errors, omissions };
+	return (struct diag_counts){ errors, misuses, omissions };
 }
 
 void diag_clear_status(void)
@@ -58,6 +64,12 @@ PRINTF_LIKE(2, 0) static void say(bool is_status, const char *format, va_list ar
 
 	if (vsnprintf(text, sizeof(text), format, args) < 0)
 		return;
+	if (diversion) {
+		const struct refusal refusal = refusal_of(text, NULL);
+
+		diversion(&refusal);
+		return;
+	}
 	buf_printf(&line, "%s: ", program);
 	if (subject) {
 		put_printable(&line, str_from(subject));
@@ -89,6 +101,32 @@ PRINTF_LIKE(2, 0) static void say(bool is_status, const char *format, va_list ar
 void diag_error(const char *format, ...)
 {
 	errors++;
+	SAY_IF(true, format);
+}
+
+void diag_refusal(const struct refusal *refusal, const char *attempt, ...)
+{
+	char context[REFUSAL_PART_SIZE] = "";
+	struct buf text = { 0 };
+	va_list args;
+
+	if (diversion) {
+		errors++;
+		diversion(refusal);
+		return;
+	}
+	va_start(args, attempt);
+	if (attempt)
+		vsnprintf(context, sizeof(context), attempt, args);
+	va_end(args);
+	put_refusal(&text, refusal);
+	diag_error("%s%s%s", context, attempt ? ": " : "", buf_text(&text));
+	buf_free(&text);
+}
+
+void diag_misuse(const char *format, ...)
+{
+	misuses++;
 	SAY_IF(true, format);
 }
 

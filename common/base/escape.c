@@ -1,5 +1,7 @@
-#include <pi/escape.h>
-#include <pi/number.h>
+#include <sys/param.h>
+
+#include <pi/base/escape.h>
+#include <pi/base/number.h>
 
 size_t utf8_length(struct str text)
 {
@@ -51,9 +53,30 @@ static void put_escape(struct buf *out, uint8_t byte)
 	}
 }
 
+/* Returns a length of @text that is all printable ASCII, with no backslash. More may follow. */
+static inline size_t surely_plain(struct str text)
+{
+	signed char bytes __attribute__((vector_size(16))), odd __attribute__((vector_size(16)));
+	size_t plain = 0;
+	uint64_t halves[2];
+
+	/* The last step overlaps the one before it. */
+	while (plain < text.len && text.len >= sizeof(bytes)) {
+		size_t at = MIN(plain, text.len - sizeof(bytes));
+
+		memcpy(&bytes, text.ptr + at, sizeof(bytes));
+		odd = (bytes < ' ') | (bytes == 0x7f) | (bytes == '\\');
+		memcpy(halves, &odd, sizeof(halves));
+		if (halves[0] | halves[1])
+			break;
+		plain = at + sizeof(bytes);
+	}
+	return plain;
+}
+
 static inline void put_with_escapes(struct buf *out, struct str text, bool backslashes)
 {
-	size_t plain = 0;
+	size_t plain = surely_plain(text);
 
 	while (plain < text.len) {
 		size_t len = printable_length(str_skip(text, plain));
@@ -131,6 +154,22 @@ void put_arguments(struct buf *out, struct str arguments)
 			put_text(out, word);
 		else
 			put_escaped(out, word);
+	}
+}
+
+void put_unquoted(struct buf *out, struct str text, char separator)
+{
+	bool is_quoted = false;
+
+	for (size_t i = 0; i < text.len; i++) {
+		if (text.ptr[i] == '\'')
+			is_quoted = !is_quoted;
+		else if (!is_quoted && text.ptr[i] == '\\' && i + 1 < text.len)
+			buf_add_char(out, text.ptr[++i]);
+		else if (!is_quoted && text.ptr[i] == ' ')
+			buf_add_char(out, separator);
+		else
+			buf_add_char(out, text.ptr[i]);
 	}
 }
 

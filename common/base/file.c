@@ -5,14 +5,16 @@
 #include <linux/openat2.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <pi/file.h>
-#include <pi/number.h>
+#include <pi/base/file.h>
+#include <pi/base/number.h>
+#include <pi/base/old-libc.h>
 
 static int read_to_end(int fd, struct buf *out, bool ends_at_short_read)
 {
@@ -40,6 +42,11 @@ int file_read(int dir, const char *path, struct buf *out)
 	err = read_to_end(fd, out, false);
 	close(fd);
 	return err;
+}
+
+int file_read_fd(int fd, struct buf *out)
+{
+	return read_to_end(fd, out, false);
 }
 
 int file_read_record(int fd, struct buf *out)
@@ -198,4 +205,67 @@ int file_open_regular(int root, const char *path)
 	}
 	close(handle);
 	return fd;
+}
+
+const char *file_temporary_directory(void)
+{
+	const char *directory = getenv("TMPDIR");
+
+	return directory && *directory ? directory : "/tmp";
+}
+
+int file_open_temporary(void)
+{
+	struct buf path = { 0 };
+	int fd, err;
+
+	buf_printf(&path, "%s/procinspect.XXXXXX", file_temporary_directory());
+	fd = mkostemp(path.data, O_CLOEXEC);
+	err = fd < 0 || unlink(path.data) ? -errno : 0;
+	buf_free(&path);
+	if (err && fd >= 0)
+		close(fd);
+	return err ? err : fd;
+}
+
+int file_make_directories(const char *path, bool is_public)
+{
+	char *above = str_dup(str_from(path));
+	int err = 0, dir;
+
+	for (char *end = above; *end;) {
+		char after = *(end = strchrnul(end + 1, '/'));
+
+		*end = '\0';
+		if (mkdir(above, is_public ? 0777 : 0700) && errno != EEXIST && !err)
+			err = -errno;
+		*end = after;
+	}
+	free(above);
+	dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return dir >= 0 ? dir : err ? err : -errno;
+}
+
+int file_publish(int dir, const char *name, bool is_public,
+		 int (*fill)(int fd, const void *context), const void *context)
+{
+	struct buf temporary = { 0 };
+	uint64_t random = 0;
+	int fd, err;
+
+	if (getrandom(&random, sizeof(random), GRND_NONBLOCK) < 0)
+		random = (uint64_t)getpid();
+	buf_add_text(&temporary, ".partial-");
+	put_hex(&temporary, random);
+	fd = openat(dir, buf_text(&temporary), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+		    is_public ? 0644 : 0600);
+	err = fd < 0 ? -errno : fill(fd, context);
+	if (fd >= 0 && close(fd) && !err)
+		err = -errno;
+	if (!err && renameat(dir, buf_text(&temporary), dir, name))
+		err = -errno;
+	if (err && fd >= 0)
+		unlinkat(dir, buf_text(&temporary), 0);
+	buf_free(&temporary);
+	return err;
 }

@@ -1,17 +1,15 @@
 #include <sys/auxv.h>
+#include <sys/param.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include <pi/hash.h>
+#include <pi/base/hash.h>
 
 /* Both tables probe linearly and are at most half full. */
 enum { FIRST_SIZE = 16 };
-
-struct dict_slot {
-	uint64_t hash;
-	struct dict_entry *entry; /* NULL in a free slot */
-};
+/* A dict of fewer entries than FITS_IN_CACHE gains nothing by prefetching. */
+enum { CACHE_LINE = 64, FITS_IN_CACHE = 4096 };
 
 /* Targets choose our keys, so they must not be able to choose collisions. */
 static uint64_t seed;
@@ -26,118 +24,169 @@ uint64_t hash_bytes(struct str bytes)
 	return XXH3_64bits_withSeed(bytes.ptr, bytes.len, seed);
 }
 
-static struct dict_slot *dict_probe(const struct dict *dict, struct str key, uint64_t hash)
+/*
+ * A slot of an index is 0 if free. Otherwise it has a key's number plus one within the mask, and
+ * above that a tag: bits of the hash, which spare most comparisons of keys.
+ */
+static uint32_t tag_of(const struct key_index *index, uint64_t hash)
+{
+	return (uint32_t)(hash & ~index->mask);
+}
+
+static uint32_t number_in(const struct key_index *index, uint32_t slot)
+{
+	return (uint32_t)(slot & index->mask) - 1;
+}
+
+/* Returns the slot that has @key, or the free one where it belongs. */
+static inline uint32_t *find_slot(const struct key_index *index, struct str key, uint64_t hash,
+				  key_getter *key_at, const void *owner)
 {
 	for (size_t i = hash;; i++) {
-		struct dict_slot *slot = &dict->slots[i & dict->mask];
+		uint32_t *slot = &index->slots[i & index->mask];
 
-		if (!slot->entry || (slot->hash == hash && str_equal(slot->entry->key, key)))
+		if (!*slot || (tag_of(index, *slot) == tag_of(index, hash) &&
+			       str_equal(key_at(owner, number_in(index, *slot)), key)))
 			return slot;
 	}
 }
 
-static void dict_grow(struct dict *dict)
+void key_index_drop(struct key_index *index)
 {
-	size_t old_size = dict->slots ? dict->mask + 1 : 0;
-	size_t size = old_size ? old_size * 2 : FIRST_SIZE;
-	struct dict_slot *slots = mem_zarray(size, sizeof(*slots));
-
-	for (size_t from = 0; from < old_size; from++) {
-		size_t to = dict->slots[from].hash;
-
-		if (!dict->slots[from].entry)
-			continue;
-		while (slots[to & (size - 1)].entry)
-			to++;
-		slots[to & (size - 1)] = dict->slots[from];
-	}
-	free(dict->slots);
-	dict->slots = slots;
-	dict->mask = size - 1;
+	free(index->slots);
+	*index = (struct key_index){ 0 };
 }
 
-static inline struct dict_entry *enter_hashed(struct dict *dict, struct str key, uint64_t hash,
-					      size_t value_size)
+/* Indexes the @count keys of @owner afresh, with room for at least one more. */
+static void rebuild(struct key_index *index, key_getter *key_at, const void *owner, size_t count)
 {
-	struct dict_entry *entry;
-	struct dict_slot *slot;
+	uint64_t hashes[DICT_BATCH_MAX];
 
-	if (!dict->slots || dict->entries.len * 2 > dict->mask)
-		dict_grow(dict);
-	slot = dict_probe(dict, key, hash);
-	if (slot->entry)
-		return slot->entry;
-	entry = mem_zalloc(sizeof(*entry) + value_size + key.len + 1);
+	key_index_drop(index);
+	for (index->mask = FIRST_SIZE - 1; count * 2 > index->mask;)
+		index->mask = index->mask * 2 + 1;
+	index->slots = mem_zarray(index->mask + 1, sizeof(*index->slots));
+	for (size_t first = 0; first < count; first += DICT_BATCH_MAX) {
+		size_t batch = MIN(count - first, DICT_BATCH_MAX);
+
+		for (size_t i = 0; i < batch; i++)
+			hashes[i] = hash_bytes(key_at(owner, first + i));
+		for (size_t i = 0; i < batch; i++) {
+			size_t at = hashes[i];
+
+			while (index->slots[at & index->mask])
+				at++;
+			index->slots[at & index->mask] =
+				tag_of(index, hashes[i]) | (uint32_t)(first + i + 1);
+		}
+	}
+}
+
+static inline uint32_t index_hashed(struct key_index *index, struct str key, uint64_t hash,
+				    key_getter *key_at, const void *owner, size_t count)
+{
+	uint32_t *slot;
+
+	if (!index->slots || count * 2 > index->mask)
+		rebuild(index, key_at, owner, count);
+	slot = find_slot(index, key, hash, key_at, owner);
+	if (!*slot)
+		*slot = tag_of(index, hash) | (uint32_t)(count + 1);
+	return number_in(index, *slot);
+}
+
+size_t key_index_enter(struct key_index *index, struct str key, key_getter *key_at,
+		       const void *owner, size_t count)
+{
+	return index_hashed(index, key, hash_bytes(key), key_at, owner, count);
+}
+
+static struct str dict_key(const void *dict, size_t number)
+{
+	return ((const struct dict *)dict)->entries.at[number]->key;
+}
+
+static void add_entry(struct dict *dict, struct str key, size_t value_size)
+{
+	struct dict_entry *entry = mem_zalloc(sizeof(*entry) + value_size + key.len + 1);
+
 	entry->key = (struct str){ entry->value + value_size, key.len };
 	str_copy(entry->value + value_size, key.len + 1, key);
 	vec_push(&dict->entries, entry);
-	*slot = (struct dict_slot){ hash, entry };
-	return entry;
+}
+
+static inline uint32_t enter_hashed(struct dict *dict, struct str key, uint64_t hash,
+				    size_t value_size)
+{
+	uint32_t number = index_hashed(&dict->index, key, hash, dict_key, dict, dict->entries.len);
+
+	if (number == dict->entries.len)
+		add_entry(dict, key, value_size);
+	return number;
 }
 
 struct dict_entry *dict_enter(struct dict *dict, struct str key, size_t value_size)
 {
-	return enter_hashed(dict, key, hash_bytes(key), value_size);
-}
+	uint32_t number = enter_hashed(dict, key, hash_bytes(key), value_size);
 
-static inline uint32_t number_hashed(struct dict *dict, struct str key, uint64_t hash)
-{
-	size_t count = dict->entries.len;
-	uint32_t *number = (uint32_t *)enter_hashed(dict, key, hash, sizeof(*number))->value;
-
-	if (dict->entries.len > count)
-		*number = (uint32_t)count;
-	return *number;
+	return dict->entries.at[number];
 }
 
 uint32_t dict_number(struct dict *dict, struct str key)
 {
-	return number_hashed(dict, key, hash_bytes(key));
+	return enter_hashed(dict, key, hash_bytes(key), 0);
 }
 
-void dict_number_all(struct dict *dict, const struct str *keys, size_t count, uint32_t *numbers)
+/* Each pass asks for what the next will read: the slots, the pointers to entries, the entries. */
+__attribute__((always_inline)) static inline void prefetch(const struct dict *dict,
+							   const uint64_t *hashes, size_t count)
 {
-	uint64_t hashes[DICT_PREFETCH_MAX];
+	const struct key_index *index = &dict->index;
+	uint32_t numbers[DICT_BATCH_MAX];
 
-	if (!dict->slots)
-		dict_grow(dict);
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(&index->slots[hashes[i] & index->mask]);
 	for (size_t i = 0; i < count; i++) {
-		hashes[i] = hash_bytes(keys[i]);
-		__builtin_prefetch(&dict->slots[hashes[i] & dict->mask]);
+		uint32_t slot = index->slots[hashes[i] & index->mask];
+
+		numbers[i] = slot && tag_of(index, slot) == tag_of(index, hashes[i])
+				     ? number_in(index, slot)
+				     : 0;
+		__builtin_prefetch(&dict->entries.at[numbers[i]]);
 	}
 	for (size_t i = 0; i < count; i++) {
-		uintptr_t entry = (uintptr_t)dict->slots[hashes[i] & dict->mask].entry;
+		uintptr_t entry = (uintptr_t)dict->entries.at[numbers[i]];
 
 		__builtin_prefetch((const void *)entry);
-		__builtin_prefetch((const void *)(entry + sizeof(struct dict_entry) + keys[i].len));
+		__builtin_prefetch((const void *)(entry + CACHE_LINE));
 	}
+}
+
+void dict_enter_batch(struct dict *dict, const struct str *keys, size_t count, size_t value_size,
+		      uint32_t *numbers)
+{
+	uint64_t hashes[DICT_BATCH_MAX];
+
 	for (size_t i = 0; i < count; i++)
-		numbers[i] = number_hashed(dict, keys[i], hashes[i]);
+		hashes[i] = hash_bytes(keys[i]);
+	if (dict->entries.len >= FITS_IN_CACHE)
+		prefetch(dict, hashes, count);
+	for (size_t i = 0; i < count; i++)
+		numbers[i] = enter_hashed(dict, keys[i], hashes[i], value_size);
 }
 
 void *dict_get(const struct dict *dict, struct str key)
 {
-	struct dict_entry *entry =
-		dict->slots ? dict_probe(dict, key, hash_bytes(key))->entry : NULL;
+	uint32_t slot;
 
-	return entry ? entry->value : NULL;
-}
-
-void dict_prefetch(const struct dict *dict, const struct str *keys, size_t count)
-{
-	enum { CACHE_LINE = 64, FITS_IN_CACHE = 4096 };
-	const struct dict_slot *slots[DICT_PREFETCH_MAX];
-
-	if (dict->entries.len < FITS_IN_CACHE)
-		return;
-	for (size_t i = 0; i < count; i++) {
-		slots[i] = &dict->slots[hash_bytes(keys[i]) & dict->mask];
-		__builtin_prefetch(slots[i]);
+	if (!dict->index.slots) {
+		vec_foreach(entry, &dict->entries)
+			if (str_equal((*entry)->key, key))
+				return (*entry)->value;
+		return NULL;
 	}
-	for (size_t i = 0; i < count; i++) {
-		__builtin_prefetch(slots[i]->entry);
-		__builtin_prefetch((const void *)((uintptr_t)slots[i]->entry + CACHE_LINE));
-	}
+	slot = *find_slot(&dict->index, key, hash_bytes(key), dict_key, dict);
+	return slot ? dict->entries.at[number_in(&dict->index, slot)]->value : NULL;
 }
 
 const char *dict_intern(struct dict *dict, struct str text)
@@ -153,9 +202,19 @@ static int compare_entries(const void *left, const void *right, void *compare)
 
 void dict_sort(struct dict *dict, dict_order *compare)
 {
-	if (dict->entries.len)
-		qsort_r(dict->entries.at, dict->entries.len, sizeof(struct dict_entry *),
-			compare_entries, &compare);
+	if (dict->entries.len < 2)
+		return;
+	qsort_r(dict->entries.at, dict->entries.len, sizeof(struct dict_entry *), compare_entries,
+		&compare);
+	rebuild(&dict->index, dict_key, dict, dict->entries.len);
+}
+
+void dict_trim(struct dict *dict)
+{
+	if (!dict->index.slots || dict->entries.len > FIRST_SIZE / 2)
+		return;
+	key_index_drop(&dict->index);
+	vec_trim(&dict->entries);
 }
 
 void dict_clear(struct dict *dict, void (*release)(void *))
@@ -166,7 +225,7 @@ void dict_clear(struct dict *dict, void (*release)(void *))
 		free(*entry);
 	}
 	free(dict->entries.at);
-	free(dict->slots);
+	key_index_drop(&dict->index);
 	*dict = (struct dict){ 0 };
 }
 

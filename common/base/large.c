@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-#include <pi/large.h>
+#include <pi/base/large.h>
 
 enum { HUGE_PAGE = 2 << 20 };
 
@@ -12,10 +12,10 @@ void *mem_try_large(size_t size)
 
 	if (size < HUGE_PAGE / 2 || size > SIZE_MAX - HUGE_PAGE)
 		return malloc(MAX(size, 1));
-	size = roundup(size, HUGE_PAGE);
-	memory = aligned_alloc(HUGE_PAGE, size);
+	memory = aligned_alloc(HUGE_PAGE, roundup(size, HUGE_PAGE));
+	/* A last page that would be mostly empty is left small. */
 	if (memory)
-		madvise(memory, size, MADV_HUGEPAGE);
+		madvise(memory, (size + HUGE_PAGE / 2) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 	return memory;
 }
 

@@ -1,6 +1,6 @@
-#include <pi/escape.h>
-#include <pi/location.h>
-#include <pi/number.h>
+#include <pi/base/escape.h>
+#include <pi/base/location.h>
+#include <pi/base/number.h>
 
 bool build_id_equal(const struct build_id *a, const struct build_id *b)
 {
@@ -44,12 +44,37 @@ void put_build_id_path(struct buf *out, const struct build_id *id)
 	put_hex_bytes(out, id->bytes + 1, id->len - 1);
 }
 
+/* "[LANGUAGE]FUNCTION@FILE:LINE" */
+static bool parse_source_frame(struct str text, struct location *location)
+{
+	const char *colon = memrchr(text.ptr, ':', text.len), *at = memchr(text.ptr, '@', text.len);
+	const char *bracket = text.ptr + 1;
+	uint64_t line;
+
+	if (!colon || !at || colon < at)
+		return false;
+	while (*bracket >= 'a' && *bracket <= 'z')
+		bracket++;
+	if (*bracket != ']' || bracket == text.ptr + 1 || bracket + 1 == at ||
+	    !parse_uint(str_between(colon + 1, str_end(text)), &line) || line > UINT32_MAX)
+		return false;
+	*location = (struct location){ .object = str_between(text.ptr, colon),
+				       .path = str_between(text.ptr, bracket + 1),
+				       .id = STR(""),
+				       .value = line,
+				       .function = str_between(bracket + 1, at),
+				       .file = str_between(at + 1, colon) };
+	return true;
+}
+
 /* From the right, since a path may hold anything. The object may be empty. */
 static bool parse_frame(struct str text, struct location *location)
 {
 	size_t digits = text.len;
 	const char *at;
 
+	if (text.len && text.ptr[0] == '[' && parse_source_frame(text, location))
+		return true;
 	while (digits && (text.ptr[digits - 1] | 0x20) != 'x')
 		digits--;
 	if (digits < 3 || digits == text.len ||
@@ -57,6 +82,7 @@ static bool parse_frame(struct str text, struct location *location)
 	    !parse_hex(str_skip(text, digits - 2), &location->value))
 		return false;
 	location->is_file_offset = text.ptr[digits - 3] == ':';
+	location->function = location->file = STR("");
 	location->object = (struct str){ text.ptr, digits - 3 };
 	at = memrchr(text.ptr, '@', location->object.len);
 	location->path = at ? str_between(text.ptr, at) : location->object;
@@ -93,6 +119,8 @@ bool stack_next_frame(struct str *stack, struct str *text, struct location *fram
 {
 	struct location next;
 
+	if (location_is_source(frame))
+		frame->object.len = 0;
 	if (frame->object.len && take_bare_address(stack, text, &frame->value)) {
 		frame->is_file_offset = false;
 		return true;
@@ -167,7 +195,71 @@ void put_location_value(struct buf *out, uint64_t value, bool is_file_offset)
 	put_hex(out, value);
 }
 
+void put_source_function(struct buf *out, const char *language, struct str function,
+			 struct str file)
+{
+	buf_printf(out, "[%s]", language);
+	put_percent_coded(out, function.len ? function : STR("[unknown]"), "%;@");
+	buf_add_char(out, '@');
+	put_percent_coded(out, file, "%;@");
+}
+
+void put_source_line(struct buf *out, uint32_t line)
+{
+	buf_add_char(out, ':');
+	put_uint(out, line);
+}
+
+/* Appends @part with its codes undone, and a semicolon as @semicolon. */
+static void put_decoded(struct buf *out, struct str part, const char *semicolon)
+{
+	for (const char *code; (code = memchr(part.ptr, '%', part.len));) {
+		buf_add(out, str_between(part.ptr, code));
+		part = str_between(code + 1, str_end(part));
+		if (str_strip_prefix(&part, "3B")) {
+			buf_add_text(out, semicolon);
+		} else if (str_strip_prefix(&part, "40")) {
+			buf_add_char(out, '@');
+		} else {
+			str_strip_prefix(&part, "25");
+			buf_add_char(out, '%');
+		}
+	}
+	buf_add(out, part);
+}
+
+void put_source_part(struct buf *out, struct str part)
+{
+	put_decoded(out, part, ";");
+}
+
+void put_source_frame_name(struct buf *out, const struct location *location)
+{
+	put_decoded(out, location->function, "%3B");
+}
+
 void put_frame_name(struct buf *out, struct str name)
 {
-	put_percent_coded(out, name, ";");
+	if (str_has(name, ';'))
+		put_percent_coded(out, name, ";");
+	else
+		put_escaped(out, name);
+}
+
+bool stack_take_source(struct str *stack, struct str name, struct location *source)
+{
+	for (struct str rest = *stack; rest.len; *stack = rest) {
+		struct str text = str_cut(&rest, ';');
+		struct buf own_name = { 0 };
+		bool is_its;
+
+		if (!str_starts(text, "[") || !parse_source_frame(text, source))
+			continue;
+		put_source_frame_name(&own_name, source);
+		is_its = str_equal(name, buf_str(&own_name));
+		buf_free(&own_name);
+		*stack = is_its ? rest : *stack;
+		return is_its;
+	}
+	return false;
 }

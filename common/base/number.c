@@ -1,4 +1,4 @@
-#include <pi/number.h>
+#include <pi/base/number.h>
 
 enum { DECIMAL_PLACES = 9 };
 

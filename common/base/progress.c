@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
-#include <pi/clock.h>
-#include <pi/diag.h>
-#include <pi/number.h>
-#include <pi/progress.h>
+#include <pi/base/clock.h>
+#include <pi/base/diag.h>
+#include <pi/base/number.h>
+#include <pi/base/progress.h>
 
 #define FIRST_AFTER_NS (500 * NS_PER_MS)
 #define REDRAW_NS (200 * NS_PER_MS)

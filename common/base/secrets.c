@@ -1,9 +1,9 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include <pi/escape.h>
-#include <pi/number.h>
-#include <pi/secrets.h>
+#include <pi/base/escape.h>
+#include <pi/base/number.h>
+#include <pi/base/secrets.h>
 
 static bool is_name_byte(char c)
 {
@@ -46,7 +46,8 @@ bool is_secret_name(struct str name)
 			is_among(
 				part,
 				"password passwd passphrase secret secrets token credential credentials "
-				"apikey accesskey secretkey privatekey requirepass sshpass dbpass",
+				"apikey accesskey secretkey privatekey requirepass sshpass dbpass "
+				"masterauth storepass keypass passin passout",
 				true) ||
 			is_among(part, "key pass pwd pw auth authorization cookie", false);
 		names_a_place = is_among(part, "file path dir sock socket stdin", false);
@@ -78,10 +79,51 @@ static size_t span(struct str text, const char *stops)
 	return len;
 }
 
+/* Programs that take a secret after a flag of one letter, which means other things elsewhere. */
+static const struct client {
+	const char *names;	/* with blanks between; one that ends in "*" is a prefix */
+	const char *subcommand; /* that must come first, or NULL */
+	const char *letters;
+	enum { EITHER, ATTACHED, APART } form; /* as in -pSECRET, or as in -p SECRET */
+	bool is_wrapper;		       /* after the secret comes another command */
+} clients[] = {
+	{ .names = "mysql* mariadb* 7z 7za 7zr 7zz rar unrar", .letters = "p", .form = ATTACHED },
+	{ .names = "redis-cli redis-benchmark valkey-cli valkey-benchmark keydb-cli",
+	  .letters = "a" },
+	{ .names = "sshpass", .letters = "p", .is_wrapper = true },
+	{ .names =
+		  "mongo mongosh mongodump mongorestore mongoexport mongoimport mongostat mongotop "
+		  "mongofiles cqlsh cypher-shell rabbitmqadmin beeline useradd usermod rdesktop",
+	  .letters = "p" },
+	{ .names = "docker podman nerdctl buildah skopeo helm oc az cf",
+	  .subcommand = "login",
+	  .letters = "p" },
+	{ .names = "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldapcompare ldapmodrdn",
+	  .letters = "w" },
+	{ .names = "ldappasswd", .letters = "was" },
+	{ .names = "sqlcmd bcp isql tsql mosquitto_pub mosquitto_sub ipmitool zip unzip",
+	  .letters = "P" },
+	{ .names =
+		  "snmpget snmpgetnext snmpset snmpwalk snmpbulkget snmpbulkwalk snmptable snmptrap",
+	  .letters = "cAX" },
+	{ .names = "ssh-keygen", .letters = "NP" },
+	{ .names = "openssl", .letters = "kK", .form = APART },
+};
+
+static bool is_named(const struct client *client, struct str word)
+{
+	for (struct str rest = str_from(client->names), name; (name = str_word(&rest)).len;)
+		if (str_strip_suffix(&name, "*") && word.len > name.len
+			    ? !memcmp(word.ptr, name.ptr, name.len)
+			    : str_equal(word, name))
+			return true;
+	return false;
+}
+
 struct redaction {
 	struct buf *out;
 	struct str rest;
-	bool is_mysql;
+	uint32_t named, active; /* a bit for each client: seen, and seen with its subcommand */
 };
 
 static void keep(struct redaction *text, size_t len)
@@ -113,9 +155,9 @@ static void mask_value(struct redaction *text, bool fills_argument)
 }
 
 /* The password of "user:password", in as much of the text as @len. */
-static void mask_after_colon(struct redaction *text, size_t len)
+static void mask_after_user(struct redaction *text, const char *separators, size_t len)
 {
-	size_t user = span(text->rest, ":");
+	size_t user = span(text->rest, separators);
 
 	if (user >= len)
 		return;
@@ -138,7 +180,7 @@ static void redact_url(struct redaction *text, struct str scheme)
 	}
 	str_cut(&before_slash, ':');
 	if (at && before_slash.len && !parse_uint(before_slash, &port))
-		mask_after_colon(text, at - text->rest.ptr);
+		mask_after_user(text, ":", at - text->rest.ptr);
 }
 
 static void redact_after(struct redaction *text, struct str word, bool starts_argument)
@@ -151,10 +193,10 @@ static void redact_after(struct redaction *text, struct str word, bool starts_ar
 	if (str_starts(rest, "://")) {
 		keep(text, 3);
 		redact_url(text, word);
-	} else if (is_flag_with_value && (str_is(word, "-u") || str_is(word, "--user"))) {
+	} else if (is_flag_with_value && is_among(word, "-u --user --proxy-user", false)) {
 		keep(text, 1);
-		if (!is_digit(text->rest.ptr[0])) /* uid:gid */
-			mask_after_colon(text, span(text->rest, next ? " " : ""));
+		if (!is_digit(text->rest.ptr[0])) /* uid:gid; Samba has user%password */
+			mask_after_user(text, ":%", span(text->rest, next ? " " : ""));
 	} else if (!is_secret_name(word)) {
 		return;
 	} else if (next == '=' || is_flag_with_value) {
@@ -169,9 +211,43 @@ static void redact_after(struct redaction *text, struct str word, bool starts_ar
 	}
 }
 
+static void note_client(struct redaction *text, struct str word)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(clients) && word.len && word.ptr[0] != '-'; i++) {
+		uint32_t bit = 1U << i;
+
+		if (is_named(&clients[i], word))
+			*(clients[i].subcommand ? &text->named : &text->active) |= bit;
+		else if (text->named & bit && str_is(word, clients[i].subcommand))
+			text->active |= bit;
+	}
+}
+
+/* If @word is a client's flag for a secret, takes it and masks the secret. */
+static bool redact_client_flag(struct redaction *text, struct str word, bool starts_argument)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(clients) && word.len >= 2 && word.ptr[0] == '-'; i++) {
+		if (!(text->active & 1U << i) || !strchr(clients[i].letters, word.ptr[1]))
+			continue;
+		if (clients[i].form == APART && word.len > 2)
+			continue;
+		keep(text, 2);
+		if (clients[i].form != ATTACHED && text->rest.len && !span(text->rest, " ")) {
+			starts_argument = !text->rest.ptr[0];
+			keep(text, 1);
+			while (!starts_argument && str_starts(text->rest, " "))
+				keep(text, 1);
+		}
+		mask_value(text, starts_argument);
+		text->active &= ~((uint32_t)clients[i].is_wrapper << i);
+		return true;
+	}
+	return false;
+}
+
 void buf_add_redacted(struct buf *out, struct str source)
 {
-	struct redaction text = { out, source, false };
+	struct redaction text = { .out = out, .rest = source };
 
 	while (text.rest.len) {
 		bool starts_argument = text.rest.ptr == source.ptr || !text.rest.ptr[-1];
@@ -179,45 +255,26 @@ void buf_add_redacted(struct buf *out, struct str source)
 
 		while (word.len < text.rest.len && is_name_byte(word.ptr[word.len]))
 			word.len++;
-		text.is_mysql |= str_starts(word, "mysql") || str_starts(word, "mariadb");
+		note_client(&text, word);
 		if (!word.len) {
 			keep(&text, 1);
 		} else if (str_starts(text.rest, "-----BEGIN")) {
 			mask_value(&text, true);
 		} else if (is_secret_word(word)) {
 			mask(&text, word.len);
-		} else if (text.is_mysql && str_starts(word, "-p")) {
-			keep(&text, 2);
-			mask_value(&text, starts_argument);
-		} else {
+		} else if (!redact_client_flag(&text, word, starts_argument)) {
 			keep(&text, word.len);
 			redact_after(&text, word, starts_argument);
 		}
 	}
 }
 
-/* Undoes put_arguments(). */
-static void add_unquoted(struct buf *out, struct str text)
-{
-	bool is_quoted = false;
-
-	for (size_t i = 0; i < text.len; i++) {
-		if (text.ptr[i] == '\'')
-			is_quoted = !is_quoted;
-		else if (!is_quoted && text.ptr[i] == '\\' && i + 1 < text.len)
-			buf_add_char(out, text.ptr[++i]);
-		else
-			buf_add_char(out,
-				     (char)(!is_quoted && text.ptr[i] == ' ' ? '\0' : text.ptr[i]));
-	}
-	buf_add_char(out, '\0');
-}
-
 void redact_arguments_field(struct buf *line, size_t start)
 {
 	struct buf scratch = { 0 }, arguments = { 0 };
 
-	add_unquoted(&arguments, unescape(str_skip(buf_str(line), start), &scratch));
+	put_unquoted(&arguments, unescape(str_skip(buf_str(line), start), &scratch), '\0');
+	buf_add_char(&arguments, '\0');
 	scratch.len = 0;
 	buf_add_redacted(&scratch, buf_str(&arguments));
 	if (!str_equal(buf_str(&scratch), buf_str(&arguments))) {

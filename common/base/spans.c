@@ -2,8 +2,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include <pi/large.h>
-#include <pi/spans.h>
+#include <pi/base/large.h>
+#include <pi/base/spans.h>
 
 enum { FEW_SPANS = 48, MANY_SPANS = 256, DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
 
@@ -129,4 +129,28 @@ const struct span *spans_find_greatest(const struct spans *spans, uint64_t addre
 		if (!greatest || span->value > greatest->value)
 			greatest = span;
 	return greatest;
+}
+
+void spans_add_boundaries(const struct spans *spans, struct addresses *boundaries)
+{
+	vec_foreach(span, spans) {
+		vec_push(boundaries, span->start);
+		vec_push(boundaries, span->end);
+	}
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+void addresses_sort(struct addresses *addresses)
+{
+	size_t kept = 0;
+
+	vec_sort(addresses, compare_addresses);
+	vec_foreach(address, addresses)
+		if (!kept || *address != addresses->at[kept - 1])
+			addresses->at[kept++] = *address;
+	addresses->len = kept;
 }

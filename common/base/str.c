@@ -3,7 +3,7 @@
 #include <strings.h>
 #include <sys/param.h>
 
-#include <pi/str.h>
+#include <pi/base/str.h>
 
 static bool is_space(char c)
 {
@@ -87,6 +87,14 @@ struct str str_word(struct str *rest)
 		end++;
 	*rest = str_between(end, limit);
 	return str_between(start, end);
+}
+
+bool str_has_word(struct str words, struct str word)
+{
+	for (struct str each; (each = str_word(&words)).len;)
+		if (str_equal(each, word))
+			return true;
+	return false;
 }
 
 void str_copy(char *to, size_t size, struct str s)

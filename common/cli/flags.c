@@ -1,5 +1,7 @@
 /* Parsing a command line by tables of flags. */
 #include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
 
 #include "internal.h"
 
@@ -119,10 +121,26 @@ static const struct flag *find_flag(const struct syntax *syntax, int code)
 	return NULL;
 }
 
-static void apply_flag(const struct syntax *syntax, int code, const char *word)
+/* @words are the rest of the command line, from the one that is at fault. */
+PRINTF_LIKE(2, 3) static _Noreturn void reject(char **words, const char *format, ...)
+{
+	size_t count = 0;
+	char text[1024];
+	va_list args;
+
+	while (words[count])
+		count++;
+	spelling_check((const char *const *)words, count);
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	cli_usage_error("%s", text);
+}
+
+static void apply_flag(const struct syntax *syntax, int code, char **words)
 {
 	const struct flag *flag = find_flag(syntax, code == ':' || code == '?' ? optopt : code);
-	struct str rest = str_from(word), typed = str_cut(&rest, '=');
+	struct str rest = str_from(words[0]), typed = str_cut(&rest, '=');
 	char letter[] = { '-', (char)(flag ? flag->letter : optopt) };
 	const char *expected;
 
@@ -130,17 +148,16 @@ static void apply_flag(const struct syntax *syntax, int code, const char *word)
 		typed = (struct str){ letter, sizeof(letter) };
 	/* An abbreviation would break a script on the day that a new flag shares its letters. */
 	else if (flag && !str_is(str_skip(typed, 2), flag->name))
-		cli_usage_error("unknown flag %.*s; did you mean --%s?", STR_ARG(typed),
-				flag->name);
+		reject(words, "unknown flag %.*s; did you mean --%s?", STR_ARG(typed), flag->name);
 	if (!flag)
-		cli_usage_error("unknown flag %.*s", STR_ARG(typed));
+		reject(words, "unknown flag %.*s", STR_ARG(typed));
 	if (code == ':')
-		cli_usage_error("%.*s needs an argument: %s", STR_ARG(typed), flag->argument);
+		reject(words, "%.*s needs an argument: %s", STR_ARG(typed), flag->argument);
 	if (code == '?')
-		cli_usage_error("%.*s takes no argument", STR_ARG(typed));
+		reject(words, "%.*s takes no argument", STR_ARG(typed));
 	expected = flag->parse(optarg, flag->to);
 	if (expected)
-		cli_usage_error("%.*s '%s': expected %s", STR_ARG(typed), optarg, expected);
+		reject(words, "%.*s '%s': expected %s", STR_ARG(typed), optarg, expected);
 }
 
 char **flags_parse(const struct flag_group *groups, int argc, char **argv, struct words *operands)
@@ -159,7 +176,7 @@ char **flags_parse(const struct flag_group *groups, int argc, char **argv, struc
 		if (code == OPERAND)
 			vec_push(operands, optarg);
 		else
-			apply_flag(&syntax, code, argv[at]);
+			apply_flag(&syntax, code, argv + at);
 	}
 	return at < argc ? argv + optind : NULL;
 }

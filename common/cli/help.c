@@ -1,6 +1,8 @@
 /* Help, made from the same tables that drive the parser and the writer. */
 #include <unistd.h>
 
+#include <pi/rows/join.h>
+
 #include "internal.h"
 
 enum { HELP_COLUMN = 26, HELP_WIDTH = 80 };
@@ -20,12 +22,12 @@ static void put_flag(struct buf *out, const struct flag *flag)
 }
 
 static void put_column_names(struct buf *out, const char *title, const struct columns *columns,
-			     bool shown)
+			     bool shown, bool is_joined)
 {
 	size_t width = HELP_WIDTH;
 
 	vec_foreach(column, columns) {
-		if (column->shown != shown)
+		if (column->shown != shown || column->is_joined != is_joined)
 			continue;
 		buf_add_text(out, title);
 		title = "";
@@ -44,6 +46,9 @@ struct columns help_offered_columns(const struct applet *applet)
 	struct columns columns = { 0 };
 
 	applet->columns(&columns);
+	if ((applet->input >= INPUT_TARGETS || applet->has_live_pid) &&
+	    columns_find_id(&columns, COL_PID) >= 0)
+		join_columns(&columns);
 	vec_push(&columns, column_by_id(COL_MACHINE));
 	return columns;
 }
@@ -54,8 +59,9 @@ static void put_columns(struct buf *out, const struct applet *applet)
 
 	put_column_names(out,
 			 applet->input == INPUT_ROWS ? "\nColumns that it adds:" : "\nColumns:",
-			 &columns, true);
-	put_column_names(out, "With -o:", &columns, false);
+			 &columns, true, false);
+	put_column_names(out, "With -o:", &columns, false, false);
+	put_column_names(out, "With -o, as in pi-ps:", &columns, false, true);
 	vec_free(&columns);
 }
 

@@ -5,12 +5,14 @@
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include <pi/clock.h>
-#include <pi/diag.h>
-#include <pi/file.h>
-#include <pi/screen.h>
+#include <pi/base/clock.h>
+#include <pi/base/diag.h>
+#include <pi/base/file.h>
+#include <pi/cli/screen.h>
+#include <pi/rows/join.h>
 
 #include "internal.h"
 
@@ -18,12 +20,16 @@ static const struct applet *applet;
 static struct row_options rows = { .limit = UINT64_MAX };
 static struct cli cli = { .rows = &rows };
 static struct choice format = { (const char *const[]){ "auto", "tsv", "table", "json", NULL }, 0 };
+static struct choice input_form = { (const char *const[]){ "auto", "header", "no-header", "folded",
+							   "folded-diff", "perf-script", NULL },
+				    FORM_AUTO };
 static const char *output_path;
 static bool wants_json, wants_quiet, wants_strict, wants_help, wants_version;
+static struct join *join;
 static int output = STDOUT_FILENO;
 static uint64_t input_reads;
 static bool (*input_tick)(bool is_idle);
-static bool matched_nothing, has_begun_table, runs_until_stopped;
+static bool has_command, matched_nothing, has_begun_table, runs_until_stopped;
 
 static const struct flag row_flags[] = {
 	{ 'o', "columns", "COLUMN,...", flag_words, &rows.select,
@@ -37,6 +43,12 @@ static const struct flag row_flags[] = {
 	  "tsv, table or json; a terminal gets a table" },
 	{ 0, "json", NULL, flag_bool, &wants_json, "the same as --format json" },
 	{ 0, "redact", NULL, flag_bool, &rows.redacts, "mask what looks like a secret in args" },
+	{ 0 },
+};
+
+static const struct flag input_flags[] = {
+	{ 0, "input", "FORM", flag_choice, &input_form,
+	  "header, no-header, folded, folded-diff, perf-script" },
 	{ 0 },
 };
 
@@ -72,9 +84,24 @@ int cli_print(struct str text)
 	return STATUS_FAILED;
 }
 
+const struct applet *cli_applet(void)
+{
+	return applet;
+}
+
+const struct cli *cli_state(void)
+{
+	return &cli;
+}
+
 int cli_output(void)
 {
 	return output;
+}
+
+struct join *cli_join(void)
+{
+	return join;
 }
 
 void cli_note_no_match(void)
@@ -94,7 +121,10 @@ bool cli_wait(const struct pollfd *fds, size_t count, int timeout_ms)
 	sigset_t unblocked;
 	int ready = 0;
 
-	writer_flush(cli.writer);
+	/* An observer's header says that it is attached, and so must not come while it reads
+	 * targets. */
+	if (!applet->observes || observe_has_run())
+		writer_flush(cli.writer);
 	polled.len = 0;
 	/* With no events asked for, this tells only that the reader has left. */
 	vec_push(&polled, (struct pollfd){ .fd = output });
@@ -153,6 +183,13 @@ static bool wait_for_input(int fd)
 	return !cli_should_stop();
 }
 
+struct reader *cli_reader_of(int fd, struct reader_options options)
+{
+	options.form = (enum input_form)input_form.chosen;
+	options.wait = wait_for_input;
+	return reader_new(fd, &options);
+}
+
 struct reader *cli_open_input(struct reader_options options, bool may_be_terminal)
 {
 	struct stat in;
@@ -161,8 +198,7 @@ struct reader *cli_open_input(struct reader_options options, bool may_be_termina
 		cli_usage_error("expected rows on stdin");
 	if (!fstat(STDIN_FILENO, &in))
 		stream_expect(&in);
-	options.wait = wait_for_input;
-	return reader_new(STDIN_FILENO, &options);
+	return cli_reader_of(STDIN_FILENO, options);
 }
 
 void cli_reject_table(void)
@@ -187,11 +223,33 @@ static void plug_closed_descriptors(void)
 			exit(STATUS_FAILED);
 }
 
-static void die_of_exhaustion(void)
+/* Returns our exit status for the command's wait @status. If it died of a signal, so do we. */
+static int end_as_command(int status, bool failed)
 {
+	/* A shell ends a loop at Ctrl-C only if its child died of that signal. */
+	if (status >= 0 && WIFSIGNALED(status))
+		signals_die_by(WTERMSIG(status));
+	return status < 0 || (!status && failed) ? STATUS_FAILED_BESIDE_COMMAND
+						 : WEXITSTATUS(status);
+}
+
+static void finish_without_memory(int unused)
+{
+	(void)unused;
 	screen_release();
 	file_write_all(STDERR_FILENO, STR("procinspect: out of memory\n"));
-	_exit(STATUS_FAILED);
+	if (!has_command)
+		_exit(STATUS_FAILED);
+	close(output);
+	_exit(end_as_command(command_finish(), true));
+}
+
+/* The main thread does the waiting, since the command cannot go on until its tracer has ended. */
+static void die_of_exhaustion(void)
+{
+	if (has_command)
+		signals_hand_to_main_thread(finish_without_memory);
+	finish_without_memory(0);
 }
 
 static void answer_questions(const struct flag_group *groups)
@@ -214,14 +272,16 @@ static void answer_questions(const struct flag_group *groups)
 
 const struct flag_group *cli_flag_groups(const struct applet *of)
 {
-	static struct flag_group groups[6];
+	static struct flag_group groups[7];
 
 	groups[0] = (struct flag_group){ "Flags", of->flags };
 	groups[1] =
 		(struct flag_group){ "Targets", of->input >= INPUT_TARGETS ? target_flags : NULL };
-	groups[2] = (struct flag_group){ "Time", of->observes ? observe_flags : NULL };
+	groups[2] = (struct flag_group){ "Observing", of->observes ? observe_flags : NULL };
 	groups[3] = (struct flag_group){ "Rows", of->columns ? row_flags : NULL };
-	groups[4] = (struct flag_group){ "General", general_flags };
+	groups[4] = (struct flag_group){ "Rows on stdin",
+					 of->input != INPUT_OPERANDS ? input_flags : NULL };
+	groups[5] = (struct flag_group){ "General", general_flags };
 	return groups;
 }
 
@@ -246,6 +306,8 @@ static char **parse_command_line(int argc, char **argv)
 		cli_usage_error("expected a command after --");
 	if (applet->input >= INPUT_TARGETS)
 		targets_settle(applet, &cli.operands, command);
+	if (applet->settle)
+		applet->settle(&rows);
 	return command;
 }
 
@@ -272,11 +334,16 @@ static void run(char **command)
 	if (applet->input != INPUT_ROWS) {
 		static struct columns columns;
 
-		applet->columns(&columns);
+		columns = help_offered_columns(applet);
+		join = join_new(&columns, applet->observes || applet->has_live_pid);
+		writer_join(cli.writer, join_field, join);
 		cli_begin_table(&columns, true);
 	}
+	if (targets.may_be_piped)
+		targets.from_stdin = stdin_has_targets();
 	observe_set_command(command, output == STDOUT_FILENO);
 	applet->run(&cli);
+	writer_report_unreadable(cli.writer);
 	diag_clear_status();
 	/* A run that failed outright prints no header. */
 	if (writer_matches(cli.writer) || !diag_counts().errors)
@@ -286,6 +353,7 @@ static void run(char **command)
 	if (writer_reader_left(cli.writer))
 		matched_nothing = false;
 	writer_free(cli.writer);
+	join_free(join);
 	/* Now, so that the next filter can finish while we wait for the command. */
 	if (close(output) && errno != EINTR)
 		diag_error("cannot write the rows: %s", strerror(errno));
@@ -304,8 +372,10 @@ int cli_main(const struct applet *chosen, int argc, char **argv)
 	diag_set_program(program);
 	mem_on_exhaustion(die_of_exhaustion);
 	plug_closed_descriptors();
+	stdout_mark();
 	signals_catch();
 	command = parse_command_line(argc, argv);
+	has_command = command;
 	if (open_output())
 		run(command);
 
@@ -313,9 +383,11 @@ int cli_main(const struct applet *chosen, int argc, char **argv)
 	counts = diag_counts();
 	failed = counts.errors || (wants_strict && counts.omissions);
 	if (command)
-		return status < 0 || (!status && failed) ? STATUS_FAILED_BESIDE_COMMAND : status;
+		return end_as_command(status, failed);
 	/* A signal is how an observation is meant to end. Anything else was cut short. */
 	if (signals_stop_request() && !observe_has_run() && !runs_until_stopped)
 		signals_die_by(signals_stop_request());
+	if (counts.misuses)
+		return STATUS_USAGE;
 	return failed ? STATUS_FAILED : matched_nothing ? STATUS_NO_MATCH : STATUS_DONE;
 }

@@ -1,10 +1,10 @@
 /* Observing over time: what, and until when. */
 #include <sys/param.h>
 
-#include <pi/clock.h>
-#include <pi/diag.h>
-#include <pi/file.h>
-#include <pi/progress.h>
+#include <pi/base/clock.h>
+#include <pi/base/diag.h>
+#include <pi/base/file.h>
+#include <pi/base/progress.h>
 
 #include "internal.h"
 
@@ -16,11 +16,13 @@ enum { STEP_MS = 50 };
 
 static int64_t duration;
 static char **command;
-static bool rows_use_stdout, has_run;
+static bool rows_use_stdout, has_run, runs_as_caller;
 static struct scope scope;
 
 const struct flag observe_flags[] = {
 	{ 'd', "duration", "SECONDS", flag_duration, &duration, "stop observing after this long" },
+	{ 0, "as-caller", NULL, flag_bool, &runs_as_caller,
+	  "under sudo, run the command as the user who called it" },
 	{ 0 },
 };
 
@@ -28,6 +30,15 @@ void observe_set_command(char **argv, bool rows_go_to_stdout)
 {
 	command = argv;
 	rows_use_stdout = rows_go_to_stdout;
+	if (command)
+		command_choose_user(runs_as_caller);
+	else if (runs_as_caller)
+		cli_usage_error("--as-caller takes a command, after --");
+}
+
+char *const *cli_command(void)
+{
+	return command;
 }
 
 bool cli_rows_go_to_stdout(void)
@@ -58,7 +69,7 @@ const struct scope *cli_scope(void)
 		scope.starts_at_exec = true;
 	} else if (!cli_proc_is_usable()) {
 		return NULL;
-	} else if (targets_are_all()) {
+	} else if (cli_targets_are_all()) {
 		scope.is_machine = true;
 	} else {
 		cli_each_target("threads", add_to_scope, NULL);
@@ -70,7 +81,7 @@ const struct scope *cli_scope(void)
 	return scope.pids.len || scope.is_machine ? &scope : NULL;
 }
 
-void cli_observe(const struct feed *feed)
+static void follow(struct feed *feed)
 {
 	const int64_t start = clock_ns(CLOCK_MONOTONIC);
 	int64_t now = start, deadline = duration ? now + duration : INT64_MAX;
@@ -78,17 +89,17 @@ void cli_observe(const struct feed *feed)
 	has_run = true;
 	if (command && !command_release())
 		return;
-	if (command && feed->begin && !feed->begin(feed->context)) {
+	if (command && feed->begin && !feed->begin(feed)) {
 		command_abandon();
 		return;
 	}
 	while (now < deadline && !cli_should_stop() && !command_has_ended()) {
-		int64_t due = feed->due ? feed->due(feed->context) : deadline;
+		int64_t due = feed->due ? feed->due(feed) : deadline;
 		int64_t left_ms = MAX(MIN(due, deadline) - now, 0) / NS_PER_MS + 1;
 
 		/* The first wait writes the header, which so tells a reader that we are ready. */
 		cli_wait(feed->fds, feed->fd_count, (int)MIN(left_ms, STEP_MS));
-		if (!feed->step(feed->context, false))
+		if (!feed->step(feed, false))
 			break;
 		now = clock_ns(CLOCK_MONOTONIC);
 		/* A command has the terminal for its own output. */
@@ -97,5 +108,13 @@ void cli_observe(const struct feed *feed)
 		if (signals_interrupted())
 			deadline = MIN(deadline, now + (command ? GRACE_NS : 0));
 	}
-	feed->step(feed->context, true);
+	feed->step(feed, true);
+}
+
+void cli_observe(struct feed *feed)
+{
+	if (!feed)
+		return;
+	follow(feed);
+	feed->close(feed);
 }

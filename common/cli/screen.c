@@ -7,8 +7,8 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include <pi/file.h>
-#include <pi/screen.h>
+#include <pi/base/file.h>
+#include <pi/cli/screen.h>
 
 #include "internal.h"
 
@@ -146,7 +146,7 @@ static void put_picture(struct buf *out, struct str lines, size_t room)
 	buf_add_text(out, RESTORE_CURSOR WRAP_ON SHOW_DISPLAY);
 }
 
-void screen_draw(struct str lines)
+static void draw(struct str lines)
 {
 	size_t room = screen_size().height;
 	sigset_t suspend, previous;
@@ -165,6 +165,22 @@ void screen_draw(struct str lines)
 	}
 	sigprocmask(SIG_SETMASK, &previous, NULL);
 	buf_free(&out);
+}
+
+void screen_draw_table(const char *status, struct str table, size_t *height)
+{
+	int width = (int)screen_size().width;
+	struct buf picture = { 0 };
+	size_t lines = 0;
+
+	buf_printf(&picture, "\033[7m%-*.*s\033[m\n", width, width, status);
+	buf_add(&picture, table);
+	for (size_t i = 0; i < picture.len; i++)
+		lines += picture.data[i] == '\n';
+	*height = MAX(*height, lines);
+	buf_fill(&picture, '\n', *height - lines);
+	draw(buf_str(&picture));
+	buf_free(&picture);
 }
 
 char screen_key(void)

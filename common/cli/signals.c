@@ -1,17 +1,19 @@
 /* Ctrl-C, requests to stop, and passing signals on to a launched command. */
 #include <errno.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <pi/clock.h>
-#include <pi/screen.h>
+#include <pi/base/clock.h>
+#include <pi/cli/screen.h>
 
 #include "internal.h"
 
 /* timeout(1) sends each signal twice, to us and to our group. That is not a second Ctrl-C. */
 #define ECHO_NS (100 * NS_PER_MS)
+
+/* No program uses it, and we do not pass it on. */
+#define HANDOVER_SIGNAL SIGSTKFLT
 
 static const int stopping[] = { SIGINT, SIGTERM, SIGHUP };
 static const int forwarded[] = { SIGINT,  SIGTERM,  SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2,
@@ -21,55 +23,22 @@ static struct sigaction given[NSIG];
 static sigset_t changed, given_mask;
 
 static volatile sig_atomic_t stop_request, interrupted, outlasts_input, command, has_news;
-static pid_t witness;
-static int witness_socket = -1, output = STDOUT_FILENO;
+static bool has_launched;
+static int output = STDOUT_FILENO;
 
 void signals_die_by(int number)
 {
 	sigset_t only;
 
 	screen_release();
+	/* A core of ours would tell nothing, and could replace the command's. */
+	prctl(PR_SET_DUMPABLE, 0);
 	signal(number, SIG_DFL);
 	sigemptyset(&only);
 	sigaddset(&only, number);
 	sigprocmask(SIG_UNBLOCK, &only, NULL);
 	raise(number);
 	_exit(128 + number);
-}
-
-/*
- * A signal does not say whether it was sent to us or to our whole group, in which case the command
- * has it already. So an idle child in the group keeps all signals blocked, and says when asked
- * whether it got this one too. The kernel signals a group's youngest member first.
- */
-_Noreturn static void be_witness(int socket)
-{
-	unsigned char number;
-	sigset_t set;
-
-	sigfillset(&set);
-	sigprocmask(SIG_SETMASK, &set, NULL);
-	prctl(PR_SET_NAME, "signal-witness");
-	dup2(socket, STDIN_FILENO);
-	closefrom(STDOUT_FILENO);
-	while (read(STDIN_FILENO, &number, 1) == 1) {
-		bool got_it;
-
-		sigemptyset(&set);
-		sigaddset(&set, number);
-		got_it = sigtimedwait(&set, NULL, &(struct timespec){ 0 }) > 0;
-		if (write(STDIN_FILENO, &got_it, 1) != 1)
-			break;
-	}
-	_exit(0);
-}
-
-static bool was_sent_to_group(int number)
-{
-	bool got_it = false;
-
-	return write(witness_socket, &(unsigned char){ (unsigned char)number }, 1) == 1 &&
-	       read(witness_socket, &got_it, 1) == 1 && got_it;
 }
 
 static bool is_repeat(int number)
@@ -82,12 +51,24 @@ static bool is_repeat(int number)
 	return now - first[number] > ECHO_NS;
 }
 
+static bool output_is_full(void)
+{
+	return !poll(&(struct pollfd){ .fd = output, .events = POLLOUT }, 1, 0);
+}
+
+/* After a second Ctrl-C we stay for the command's sake, but not for a stalled reader's. */
+static void leave_if_stalled(void)
+{
+	if (command && stop_request && output_is_full() && command_is_gone())
+		signals_die_by(stop_request);
+}
+
 /* After a request to stop, a reader that takes nothing for two seconds is not waited for. */
 static void check_output(int number)
 {
 	static bool was_full;
 	int saved_errno = errno;
-	bool is_full = !poll(&(struct pollfd){ .fd = output, .events = POLLOUT }, 1, 0);
+	bool is_full = output_is_full();
 
 	(void)number;
 	if (is_full && was_full)
@@ -102,15 +83,19 @@ static void on_signal(int number)
 	int saved_errno = errno;
 
 	has_news = true;
-	if (command && (!was_sent_to_group(number) || getpgid(command) != getpgrp()))
+	if (command && (!witnesses_saw_group_signal(number) || getpgid(command) != getpgrp()))
 		kill(command, number);
-	if ((number == SIGINT || !witness) && is_repeat(number))
-		signals_die_by(number);
+	if ((number == SIGINT || !has_launched) && is_repeat(number)) {
+		if (!command)
+			signals_die_by(number);
+		stop_request = number;
+		leave_if_stalled();
+	}
 	if (number == SIGINT)
 		interrupted = true;
-	if (!witness && !(number == SIGINT && outlasts_input))
+	if (!has_launched && !(number == SIGINT && outlasts_input))
 		stop_request = number;
-	if (stop_request && number != SIGINT) {
+	if (!has_launched && number != SIGINT) {
 		sigaction(SIGALRM,
 			  &(struct sigaction){ .sa_handler = check_output, .sa_flags = SA_RESTART },
 			  NULL);
@@ -119,11 +104,14 @@ static void on_signal(int number)
 	errno = saved_errno;
 }
 
-/* Its only job is to end a wait. */
 static void on_child(int number)
 {
+	int saved_errno = errno;
+
 	(void)number;
 	has_news = true;
+	leave_if_stalled();
+	errno = saved_errno;
 }
 
 static void handle(int number, void (*handler)(int))
@@ -185,16 +173,8 @@ void signals_restore(void)
 
 void signals_forward_to(pid_t pid)
 {
-	int sockets[2];
-
-	witness = -1;
-	if (!socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets)) {
-		witness = fork();
-		if (!witness)
-			be_witness(sockets[1]);
-		close(sockets[1]);
-		witness_socket = sockets[0];
-	}
+	witnesses_start();
+	has_launched = true;
 	command = pid;
 	for (size_t i = 0; i < ARRAY_SIZE(forwarded); i++)
 		handle(forwarded[i], on_signal);
@@ -205,9 +185,17 @@ void signals_forward_to(pid_t pid)
 void signals_stop_forwarding(void)
 {
 	command = 0;
-	close(witness_socket);
-	if (witness > 0)
-		waitpid(witness, NULL, 0);
+	witnesses_stop();
+}
+
+void signals_hand_to_main_thread(void (*finish)(int unused))
+{
+	if (gettid() == getpid())
+		return;
+	signal(HANDOVER_SIGNAL, finish);
+	tgkill(getpid(), getpid(), HANDOVER_SIGNAL);
+	/* Unlike pthread_exit(), this needs no memory. */
+	syscall(SYS_exit, 0);
 }
 
 int signals_stop_request(void)

@@ -1,9 +1,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <pi/file.h>
-#include <pi/progress.h>
-#include <pi/stream.h>
+#include <pi/base/file.h>
+#include <pi/base/progress.h>
+#include <pi/cli/stream.h>
 
 #include "internal.h"
 

@@ -70,6 +70,26 @@ const struct flag target_flags[] = {
 	{ 0 },
 };
 
+void cli_note_search(void)
+{
+	targets.is_search = true;
+}
+
+/* An empty list is one too, as "$(pgrep x)" may give. */
+static bool is_list_of_numbers(const char *operand)
+{
+	return !operand[strspn(operand, "0123456789, \t\n")];
+}
+
+static _Noreturn void reject_operand(const struct applet *applet, const char *const *words,
+				     size_t count)
+{
+	spelling_check(words, count);
+	cli_usage_error("'%s' is not a pid; %s", words[0],
+			applet->observes ? "a command goes after --"
+					 : "select by name with --name");
+}
+
 void targets_settle(const struct applet *applet, const struct words *operands, bool has_command)
 {
 	bool has_any;
@@ -77,12 +97,11 @@ void targets_settle(const struct applet *applet, const struct words *operands, b
 	vec_foreach(operand, operands) {
 		if (!strcmp(*operand, "-"))
 			targets.from_stdin = true;
-		else if (applet->take_operand && !is_digit(**operand))
+		else if (applet->take_operand && !is_list_of_numbers(*operand))
 			applet->take_operand(*operand);
 		else if (parse_pids(*operand, &targets.listed))
-			cli_usage_error("'%s' is not a pid; %s", *operand,
-					applet->observes ? "a command goes after --"
-							 : "select by name with --name");
+			reject_operand(applet, operand,
+				       (size_t)(operands->at + operands->len - operand));
 	}
 	has_any = targets.has_list || targets.from_stdin || wants_all ||
 		  !selection_is_empty(&targets.selection);
@@ -90,12 +109,20 @@ void targets_settle(const struct applet *applet, const struct words *operands, b
 		cli_usage_error("give a command or other targets, not both");
 	if (wants_all && (targets.has_list || targets.from_stdin))
 		cli_usage_error("give -a or a list of processes, not both");
-	if (has_command || has_any || applet->input == INPUT_TARGETS_OR_ALL)
+	if (has_command || has_any || targets.is_search)
 		return;
-	targets.from_stdin = targets.is_by_default = true;
+	if (applet->input == INPUT_TARGETS_OR_ALL)
+		targets.may_be_piped = true;
+	else
+		targets.from_stdin = targets.is_by_default = true;
 }
 
-bool targets_are_all(void)
+bool cli_targets_are_all(void)
 {
 	return !targets.has_list && !targets.from_stdin && selection_is_empty(&targets.selection);
+}
+
+bool cli_has_targets(void)
+{
+	return !targets.is_by_default;
 }

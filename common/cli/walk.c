@@ -2,16 +2,19 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include <pi/diag.h>
-#include <pi/escape.h>
-#include <pi/hash.h>
+#include <pi/base/diag.h>
+#include <pi/base/escape.h>
+#include <pi/base/hash.h>
+#include <pi/proc/pipeline.h>
+#include <pi/rows/join.h>
+#include <pi/table/where.h>
 
 #include "internal.h"
 
 /* How far a row's "started" may be from the process's, for clocks that have been adjusted. */
 #define STARTED_TOLERANCE_NS (2 * NS_PER_SECOND)
 
-enum origin {
+enum target_origin {
 	FROM_SCAN,
 	FROM_LIST,
 	FROM_ROWS,
@@ -19,13 +22,15 @@ enum origin {
 	FROM_APPLET, /* which has made its own choice */
 };
 
-struct walk {
+struct target_walk {
 	const char *what;
 	int (*visit)(struct process *process, void *context);
 	void *context;
-	enum origin origin;
+	enum target_origin origin;
 	const decimal *started; /* what the row says, or NULL */
 	size_t matched, denied;
+	struct idmap own_stages; /* which a filter must not select */
+	uint64_t stages_found_at;
 };
 
 /* The processes of a list or rows, each once, and their start ticks plus one. */
@@ -74,18 +79,64 @@ static bool is_reused(struct process *process, const decimal *started)
 	return true;
 }
 
-void cli_report_unreadable(pid_t pid, const char *what, int err)
+/* All but these few facts are in files that only the process's own user may open. */
+static const char *privilege_for(const char *what)
 {
-	if (err == -EACCES || err == -EPERM)
-		diag_error("may not read the %s of process %d: that takes its own user or "
-			   "CAP_SYS_PTRACE, and we are uid %u; run as root",
-			   what, pid, geteuid());
-	else
-		diag_error("cannot read the %s of process %d: %s", what, pid, strerror(-err));
+	return proc_missing_privilege(strcmp(what, "mappings") != 0 && strcmp(what, "state") != 0 &&
+				      strcmp(what, "threads") != 0);
 }
 
-static bool is_wanted(const struct walk *walk, struct process *process)
+void cli_report_unreadable(pid_t pid, const char *what, int err)
 {
+	struct refusal why = refusal_of(strerror(-err), NULL);
+
+	if (!is_denial(err)) {
+		diag_refusal(&why, "cannot read the %s of process %d", what, pid);
+		return;
+	}
+	refusal_write(why.cause,
+		      "may not read the %s of process %d: that takes %s, and we are uid %u", what,
+		      pid, privilege_for(what), geteuid());
+	refusal_write(why.remedy, "%s", geteuid() ? "run as its own user, or as root" : "");
+	diag_refusal(&why, NULL);
+}
+
+static bool filters_by_arguments(void)
+{
+	vec_foreach(test, &cli_state()->rows->where)
+		if (column_lookup(where_column(*test)) == COL_ARGS)
+			return true;
+	return false;
+}
+
+/* The stages are looked for after the pids are known, and again when stdin has brought more. */
+static bool is_own_stage(struct target_walk *walk, pid_t pid)
+{
+	if (!cli_state()->rows->where.len && selection_is_empty(&targets.selection) &&
+	    !targets.is_search)
+		return false;
+	if (!walk->own_stages.len || walk->stages_found_at != cli_input_reads()) {
+		idmap_clear(&walk->own_stages, NULL);
+		pipeline_find_stages(&walk->own_stages, filters_by_arguments());
+		walk->stages_found_at = cli_input_reads();
+	}
+	return idmap_get(&walk->own_stages, pid);
+}
+
+static bool is_selected(struct target_walk *walk, struct process *process)
+{
+	process->was_denied = false;
+	if (selection_matches(&targets.selection, process))
+		return true;
+	walk->denied += process->was_denied;
+	return false;
+}
+
+static bool is_wanted(struct target_walk *walk, struct process *process)
+{
+	if (walk->origin != FROM_LIST && !idmap_get(&identities, process->pid) &&
+	    is_own_stage(walk, process->pid))
+		return false;
 	if (walk->origin == FROM_APPLET)
 		return true;
 	if (walk->origin == FROM_BEFORE &&
@@ -94,17 +145,20 @@ static bool is_wanted(const struct walk *walk, struct process *process)
 	if ((walk->origin == FROM_LIST || walk->origin == FROM_ROWS) &&
 	    (is_reused(process, walk->started) || is_thread(process) || !is_first_sight(process)))
 		return false;
-	return selection_matches(&targets.selection, process);
+	return is_selected(walk, process);
 }
 
 static bool visit_process(struct process *process, int err, void *context)
 {
-	struct walk *walk = context;
+	struct target_walk *walk = context;
 
 	if (!err && !is_wanted(walk, process))
 		return !cli_should_stop();
-	if (!err)
+	if (!err) {
+		join_visit(cli_join(), process);
 		err = walk->visit(process, walk->context);
+		join_visit(cli_join(), NULL);
+	}
 	if (process->is_gone) {
 		if (walk->origin == FROM_LIST)
 			diag_skip("no process %d", process->pid);
@@ -113,7 +167,7 @@ static bool visit_process(struct process *process, int err, void *context)
 		return !cli_should_stop();
 	}
 	walk->matched++;
-	if ((err == -EACCES || err == -EPERM) && !idmap_get(&identities, process->pid))
+	if (is_denial(err) && !idmap_get(&identities, process->pid))
 		walk->denied++;
 	/* Having no address space is an answer, and being stuck has been reported. */
 	else if (err && err != -ENODATA && err != -ETIMEDOUT)
@@ -121,12 +175,15 @@ static bool visit_process(struct process *process, int err, void *context)
 	return !cli_should_stop();
 }
 
-static void visit_row(struct walk *walk, const struct input *input, int pid_at, int started_at)
+static void visit_row(struct target_walk *walk, const struct input *input, int pid_at,
+		      int started_at)
 {
 	struct value started = { .kind = VALUE_UNKNOWN };
 	struct str field = str_trim(input->fields[pid_at]);
 	pid_t pid;
 
+	if (!input->has_header)
+		line_of_ps_has_pid(input->line, &field);
 	if (started_at >= 0)
 		started = value_parse(TYPE_TIME, input->fields[started_at]);
 	walk->started = started.kind == VALUE_NUMBER ? &started.number : NULL;
@@ -134,12 +191,12 @@ static void visit_row(struct walk *walk, const struct input *input, int pid_at, 
 		input_complain(input, started_at, "a time in Unix seconds");
 	else if (parse_pid(field, &pid))
 		proc_scan(&(struct pids){ .at = &pid, .len = 1 }, visit_process, walk);
-	else if (!field_is_unknown(field))
+	else if (!field_is_unknown(field) && !str_is(field, TOTAL_MARK))
 		input_complain(input, pid_at, "a pid");
 	walk->started = NULL;
 }
 
-static void walk_rows(struct walk *walk)
+static void walk_rows(struct target_walk *walk)
 {
 	struct reader *reader =
 		cli_open_input((struct reader_options){ .patience = AWAIT_HEADER_BRIEFLY }, true);
@@ -163,24 +220,26 @@ static void walk_rows(struct walk *walk)
 	reader_free(reader);
 }
 
-static void walk_pids(struct walk *walk, enum origin origin, const struct pids *pids)
+static void walk_pids(struct target_walk *walk, enum target_origin origin, const struct pids *pids)
 {
 	walk->origin = origin;
 	proc_scan(pids, visit_process, walk);
 }
 
-static void report_denials(const struct walk *walk)
+static void end_walk(struct target_walk *walk)
 {
 	if (walk->denied)
-		diag_skip(
-			"skipped %zu process%s whose %s uid %u may not read without CAP_SYS_PTRACE",
-			walk->denied, walk->denied == 1 ? "" : "es", walk->what, geteuid());
+		diag_skip("skipped %zu process%s whose %s uid %u may not read without %s",
+			  walk->denied, walk->denied == 1 ? "" : "es", walk->what, geteuid(),
+			  privilege_for(walk->what));
+	writer_report_unreadable(cli_state()->writer);
+	idmap_clear(&walk->own_stages, NULL);
 }
 
 bool cli_each_target(const char *what, int (*visit)(struct process *process, void *context),
 		     void *context)
 {
-	struct walk walk = { .what = what, .visit = visit, .context = context };
+	struct target_walk walk = { .what = what, .visit = visit, .context = context };
 	bool scans = !targets.has_list && !targets.from_stdin;
 	struct pids all = { 0 };
 	int err = scans ? proc_list(&all) : 0;
@@ -198,7 +257,7 @@ bool cli_each_target(const char *what, int (*visit)(struct process *process, voi
 			  has_walked ? &named : &targets.listed);
 	if (targets.from_stdin && !has_walked)
 		walk_rows(&walk);
-	report_denials(&walk);
+	end_walk(&walk);
 	has_walked = true;
 	has_matched |= walk.matched != 0;
 	vec_free(&all);
@@ -220,10 +279,10 @@ bool cli_list_targets(struct pids *pids)
 void cli_each_pid(const struct pids *pids, const char *what,
 		  int (*visit)(struct process *process, void *context), void *context)
 {
-	struct walk walk = { .what = what, .visit = visit, .context = context };
+	struct target_walk walk = { .what = what, .visit = visit, .context = context };
 
 	walk_pids(&walk, FROM_APPLET, pids);
-	report_denials(&walk);
+	end_walk(&walk);
 }
 
 bool cli_proc_is_usable(void)
@@ -236,5 +295,6 @@ bool cli_proc_is_usable(void)
 
 bool targets_matched_nothing(void)
 {
-	return has_walked && !has_matched;
+	/* A search can have rows that are of no process, so its applet judges. */
+	return has_walked && !has_matched && !targets.is_search;
 }

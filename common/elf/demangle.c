@@ -1,8 +1,13 @@
+/* Demangling C++ and Rust names, within limits on their size. */
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* as Fedora has it */
+#endif
 #include <setjmp.h>
 
 #undef ARRAY_SIZE /* libiberty has one too */
-#include <pi/symbols.h>
+#include <pi/elf/symbols.h>
 
 /* A short name can refer to its own parts so as to stand for gigabytes. */
 enum { MANGLED_MAX = 4096, DEMANGLED_MAX = 64 << 10 };

@@ -5,12 +5,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include <pi/file.h>
+#include <pi/base/file.h>
 
 #include "internal.h"
-
-/* Far beyond any real file. A sparse one can claim any size, and libelf would read it all. */
-enum { PROGRAM_HEADERS_MAX = 256, NOTES_SIZE_MAX = 1 << 20, TABLE_SIZE_MAX = 512 << 20 };
 
 Elf_Data *section_table(Elf_Scn *section)
 {
@@ -19,6 +16,33 @@ Elf_Data *section_table(Elf_Scn *section)
 	return gelf_getshdr(section, &header) && header.sh_size <= TABLE_SIZE_MAX
 		       ? elf_getdata(section, NULL)
 		       : NULL;
+}
+
+Elf_Data *table_at(const struct elf_file *file, uint64_t address, uint64_t size, Elf_Type type)
+{
+	const struct elf_segment *segment = elf_file_segment(file, address);
+	uint64_t into = segment ? address - segment->address : 0;
+
+	if (!segment || !size || size > TABLE_SIZE_MAX || into > segment->file_size ||
+	    size > segment->file_size - into)
+		return NULL;
+	return elf_getdata_rawchunk(file->elf, (int64_t)(segment->offset + into), size, type);
+}
+
+bool program_header_of_type(const struct elf_file *file, uint32_t type, GElf_Phdr *header)
+{
+	for (int i = 0; i < PROGRAM_HEADERS_MAX && gelf_getphdr(file->elf, i, header); i++)
+		if (header->p_type == type)
+			return true;
+	return false;
+}
+
+Elf_Scn *section_of_type(const struct elf_file *file, uint32_t type, GElf_Shdr *header)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, header) && header->sh_type == type)
+			return section;
+	return NULL;
 }
 
 static void read_notes(struct elf_file *file, Elf_Data *notes)
@@ -47,7 +71,8 @@ static void read_program_headers(struct elf_file *file)
 			vec_push(&file->segments,
 				 (struct elf_segment){ header.p_vaddr, header.p_offset,
 						       header.p_filesz, header.p_memsz,
-						       header.p_flags & PF_X });
+						       header.p_flags & PF_X,
+						       header.p_flags & PF_W });
 		if (header.p_type == PT_NOTE && !file->id.len && header.p_filesz <= NOTES_SIZE_MAX)
 			read_notes(file, elf_getdata_rawchunk(file->elf, (int64_t)header.p_offset,
 							      header.p_filesz,
@@ -76,6 +101,18 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 	return section && header->sh_type != SHT_NOBITS ? section : NULL;
 }
 
+bool elf_file_has_sections(const struct elf_file *file)
+{
+	return elf_nextscn(file->elf, NULL);
+}
+
+bool elf_file_has_interpreter(const struct elf_file *file)
+{
+	GElf_Phdr header;
+
+	return program_header_of_type(file, PT_INTERP, &header);
+}
+
 bool elf_file_has_section(const struct elf_file *file, const char *name)
 {
 	GElf_Shdr header;
@@ -96,7 +133,7 @@ bool elf_file_is_damaged(const struct elf_file *file)
 	GElf_Shdr header;
 	GElf_Ehdr top;
 
-	if (!gelf_getehdr(file->elf, &top) || (top.e_shoff && !elf_nextscn(file->elf, NULL)))
+	if (!gelf_getehdr(file->elf, &top) || (top.e_shoff && !elf_file_has_sections(file)))
 		return true;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
 		if (!gelf_getshdr(section, &header) ||
@@ -104,6 +141,19 @@ bool elf_file_is_damaged(const struct elf_file *file)
 		     (header.sh_offset > size || header.sh_size > size - header.sh_offset)))
 			return true;
 	return false;
+}
+
+/* libelf would inflate the names of the sections, to any size. No tool compresses them. */
+static void drop_compressed_names(Elf *elf)
+{
+	size_t index;
+	Elf_Scn *names = elf_getshdrstrndx(elf, &index) ? NULL : elf_getscn(elf, index);
+	GElf_Shdr header;
+
+	if (gelf_getshdr(names, &header) && (header.sh_flags & SHF_COMPRESSED)) {
+		header.sh_type = SHT_NULL;
+		gelf_update_shdr(names, &header);
+	}
 }
 
 static struct elf_file *adopt(Elf *elf, int fd)
@@ -123,6 +173,7 @@ static struct elf_file *adopt(Elf *elf, int fd)
 	file->is_64bit = header.e_ident[EI_CLASS] == ELFCLASS64;
 	if (fd >= 0)
 		fstat(fd, &file->as_opened);
+	drop_compressed_names(elf);
 	read_program_headers(file);
 	if (!file->id.len)
 		read_notes(file,
@@ -160,6 +211,31 @@ struct elf_file *elf_file_open_image(char *image, size_t size)
 	return file;
 }
 
+struct elf_file *elf_file_new_empty(void)
+{
+	return mem_dup(&(struct elf_file){ .fd = -1, .symbols = symbols_new() },
+		       sizeof(struct elf_file));
+}
+
+struct elf_file *elf_file_of_code(uint16_t machine, bool is_64bit, uint64_t address,
+				  struct str code, const uint64_t *pointers, size_t count)
+{
+	const struct str data = { (const char *)pointers, count * sizeof(*pointers) };
+	struct elf_file *file = elf_file_new_empty();
+	struct buf image = { 0 };
+
+	buf_add(&image, code);
+	buf_add(&image, data);
+	file->image = (struct str){ image.data, image.len };
+	file->machine = machine;
+	file->is_64bit = is_64bit;
+	vec_push(&file->segments,
+		 (struct elf_segment){ address, 0, code.len, code.len, true, false });
+	vec_push(&file->segments,
+		 (struct elf_segment){ 0, code.len, data.len, data.len, false, false });
+	return file;
+}
+
 struct elf_file *elf_file_open_vdso(void)
 {
 	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
@@ -186,12 +262,20 @@ struct elf_file *elf_file_reopen(const struct elf_file *file)
 	return again;
 }
 
+static void release_cache(const struct elf_cache *cache)
+{
+	if (cache->data)
+		cache->release(cache->data);
+}
+
 void elf_file_give_back(struct elf_file *file)
 {
-	for (size_t i = 0; i < SYMBOL_SOURCES; i++)
-		symbols_free(file->symbols[i]);
+	symbols_free(file->symbols);
 	frames_free(file->frames);
-	cfi_free(file->cfi);
+	symbols_free(file->plt_symbols);
+	release_cache(&file->unwind_cache);
+	release_cache(&file->code_cache);
+	release_cache(&file->go_cache);
 	elf_end(file->elf);
 	free((void *)file->image.ptr);
 	vec_free(&file->segments);

@@ -3,7 +3,7 @@
 #include <lzma.h>
 #include <sys/param.h>
 
-#include "internal.h"
+#include <pi/elf/sections.h>
 
 enum { CRC_CHUNK = 256 << 10, MINI_SIZE_MAX = 256 << 20 };
 #define CRC_SIZE_MAX (16ULL << 30)

@@ -1,7 +1,7 @@
 /* Symbols sorted by address, and the choice among aliases. */
 #include <sys/param.h>
 
-#include <pi/symbols.h>
+#include <pi/elf/symbols.h>
 
 struct symbols *symbols_new(void)
 {
@@ -35,6 +35,7 @@ void symbols_add(struct symbols *symbols, const struct symbol *symbol)
 		  symbols->all.len);
 	vec_push(&symbols->all, *symbol);
 	symbols->text_size += symbol->name.len;
+	symbols->has_sizeless_code |= symbol->is_code && !symbol->size;
 }
 
 static size_t leading_underscores(struct str name)

@@ -1,5 +1,5 @@
 /* The names in .symtab and .dynsym. */
-#include <pi/large.h>
+#include <pi/base/large.h>
 
 #include "internal.h"
 
@@ -11,6 +11,7 @@ static bool names_memory(const GElf_Sym *symbol, const struct elf_segment *segme
 	int type = GELF_ST_TYPE(symbol->st_info);
 
 	if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS || !segment ||
+	    symbol->st_value - segment->address >= segment->memory_size ||
 	    symbol->st_size > segment->memory_size - (symbol->st_value - segment->address))
 		return false;
 	/* Assembly often gives no type. In data, those with no size are the linker's marks. */
@@ -18,29 +19,42 @@ static bool names_memory(const GElf_Sym *symbol, const struct elf_segment *segme
 	       (type == STT_NOTYPE && (segment->is_code || symbol->st_size));
 }
 
-static void add_table(struct symbols *symbols, const struct elf_file *file, Elf_Data *table,
-		      const GElf_Shdr *header)
+/* On AArch64, "$x" marks where code starts and "$d" where data does. Either may have a ".suffix".
+ */
+static bool is_mapping_symbol(const struct elf_file *file, const char *name)
 {
-	struct contents strings = { .section = elf_getscn(file->elf, header->sh_link) };
-	Elf_Data *versions = NULL;
-	GElf_Shdr versions_header;
+	return file->machine == EM_AARCH64 && name[0] == '$' &&
+	       (name[1] == 'x' || name[1] == 'd') && (!name[2] || name[2] == '.');
+}
+
+/* Takes over the strings of @table. */
+static void add_table(struct symbols *symbols, const struct elf_file *file,
+		      const struct symbol_table *table)
+{
+	struct contents strings = table->strings;
+	struct elf_segment placed;
+	GElf_Shdr section;
 	GElf_Sym symbol;
 
-	if (!elf_file_load(file, &strings, 1))
-		return;
 	vec_push(&symbols->texts, strings.bytes);
-	if (header->sh_type == SHT_DYNSYM)
-		versions = section_table(elf_file_section(file, ".gnu.version", &versions_header));
-	for (int i = 1; gelf_getsym(table, i, &symbol); i++) {
-		const struct elf_segment *segment = elf_file_segment(file, symbol.st_value);
+	for (int i = 1; file->is_laid_out ? placed_symbol(file, table, i, &symbol, &section)
+					  : gelf_getsym(table->entries, i, &symbol) != NULL;
+	     i++) {
+		const struct elf_segment *segment = &placed;
 		GElf_Versym version = 0;
 		const char *name, *end;
 
+		if (file->is_laid_out)
+			placed = segment_of_section(&section);
+		else
+			segment = elf_file_segment(file, symbol.st_value);
 		if (symbol.st_name >= strings.size || !names_memory(&symbol, segment))
 			continue;
 		name = strings.bytes + symbol.st_name;
+		if (is_mapping_symbol(file, name))
+			continue;
 		end = strchrnul(name, '@');
-		gelf_getversym(versions, i, &version);
+		gelf_getversym(table->versions, i, &version);
 		symbols_add(symbols,
 			    &(struct symbol){
 				    .address = symbol.st_value,
@@ -55,52 +69,79 @@ static void add_table(struct symbols *symbols, const struct elf_file *file, Elf_
 	}
 }
 
-static Elf_Scn *first_of_type(const struct elf_file *file, uint32_t type, GElf_Shdr *header)
+static struct symbol_table read_table(const struct elf_file *file, uint32_t type)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-		if (gelf_getshdr(section, header) && header->sh_type == type)
-			return section;
-	return NULL;
+	GElf_Shdr header, other;
+	struct symbol_table table = { .entries =
+					      section_table(section_of_type(file, type, &header)) };
+
+	if (!table.entries)
+		return table;
+	table.strings.section = elf_getscn(file->elf, header.sh_link);
+	elf_file_load(file, &table.strings, 1);
+	if (type == SHT_DYNSYM)
+		table.versions = section_table(elf_file_section(file, ".gnu.version", &other));
+	if (file->is_laid_out)
+		table.section_numbers =
+			section_table(section_of_type(file, SHT_SYMTAB_SHNDX, &other));
+	return table;
 }
 
-static void add_linker_symbols(struct symbols *symbols, struct elf_file *file)
+static struct symbol_table read_exports(const struct elf_file *file)
 {
-	static const uint32_t types[] = { SHT_DYNSYM, SHT_SYMTAB };
-	Elf_Data *tables[ARRAY_SIZE(types)];
-	GElf_Shdr headers[ARRAY_SIZE(types)] = { 0 };
+	return elf_file_has_sections(file) ? read_table(file, SHT_DYNSYM) : dynamic_symbols(file);
+}
+
+bool elf_file_export(const struct elf_file *file, const char *name, struct address_range *extent)
+{
+	struct symbol_table table = read_exports(file);
+	bool is_found = false;
+	GElf_Sym symbol;
+
+	for (int i = 1; !is_found && gelf_getsym(table.entries, i, &symbol); i++)
+		is_found = symbol.st_shndx != SHN_UNDEF && symbol.st_name < table.strings.size &&
+			   !strcmp(table.strings.bytes + symbol.st_name, name);
+	if (is_found)
+		*extent =
+			(struct address_range){ symbol.st_value, symbol.st_value + symbol.st_size };
+	free(table.strings.bytes);
+	return is_found;
+}
+
+static void add_tables(struct symbols *symbols, const struct elf_file *file)
+{
+	const struct symbol_table tables[] = {
+		read_exports(file),
+		read_table(file, SHT_SYMTAB),
+	};
 	size_t count = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
-		tables[i] = section_table(first_of_type(file, types[i], &headers[i]));
-		if (tables[i])
-			count +=
-				tables[i]->d_size / gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
+		if (tables[i].entries)
+			count += tables[i].entries->d_size /
+				 gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT);
 	vec_reserve_large(&symbols->all, count);
 	vec_reserve_large(&symbols->index, count);
-	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
-		if (tables[i])
-			add_table(symbols, file, tables[i], &headers[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
+		add_table(symbols, file, &tables[i]);
 }
 
-const struct symbols *elf_file_symbols(struct elf_file *file, enum symbol_source source)
+void elf_file_finish_symbols(const struct elf_file *file, struct symbols *symbols)
 {
-	static void (*const add[SYMBOL_SOURCES])(struct symbols *, struct elf_file *) = {
-		[SYMBOLS_OF_LINKER] = add_linker_symbols,
-		[SYMBOLS_OF_PLT] = add_plt_symbols,
-		[SYMBOLS_OF_GO] = add_go_symbols,
-	};
-	struct symbols *symbols = file->symbols[source];
-
-	if (symbols)
-		return symbols;
-	symbols = file->symbols[source] = symbols_new();
-	add[source](symbols, file);
 	/* What was read from a file that changed meanwhile may be of two files. */
 	if (elf_file_has_changed(file))
 		symbols->all.len = symbols->index.len = 0;
 	symbols_sort(symbols);
-	return symbols;
+}
+
+const struct symbols *elf_file_symbols(struct elf_file *file)
+{
+	if (!file->symbols) {
+		file->symbols = symbols_new();
+		add_tables(file->symbols, file);
+		elf_file_finish_symbols(file, file->symbols);
+	}
+	return file->symbols;
 }
 
 struct symbols *elf_file_take_symbols(struct elf_file *file)
@@ -109,17 +150,16 @@ struct symbols *elf_file_take_symbols(struct elf_file *file)
 
 	if (!file)
 		return NULL;
-	elf_file_symbols(file, SYMBOLS_OF_LINKER);
-	symbols = file->symbols[SYMBOLS_OF_LINKER];
-	file->symbols[SYMBOLS_OF_LINKER] = NULL;
+	elf_file_symbols(file);
+	symbols = file->symbols;
+	file->symbols = NULL;
 	elf_file_close(file);
 	return symbols;
 }
 
 bool elf_file_symbol(struct elf_file *file, uint64_t address, struct symbol *symbol)
 {
-	const struct symbol *found =
-		symbols_find(elf_file_symbols(file, SYMBOLS_OF_LINKER), address);
+	const struct symbol *found = symbols_find(elf_file_symbols(file), address);
 
 	if (found)
 		*symbol = *found;

@@ -1,6 +1,6 @@
 /* What a plug-in can ask about a sample. It gets plain texts, and not escaped fields. */
-#include <pi/escape.h>
-#include <pi/rows.h>
+#include <pi/base/escape.h>
+#include <pi/rows/rows.h>
 
 #include "internal.h"
 

@@ -1,7 +1,7 @@
 /* What the files of the plug-in host share. */
 #pragma once
 
-#include <pi/plugin.h>
+#include <pi/plugin/plugin.h>
 
 enum answer { ANSWER_LOCATION, ANSWER_STACK, ANSWER_FIELD, ANSWER_SYMBOL, ANSWER_SOURCE, ANSWERS };
 
@@ -35,7 +35,7 @@ PRINTF_LIKE(2, 3) void host_refuse(struct host *host, const char *format, ...);
 /* rows.c */
 
 void host_offer_rows(struct pi_host *services);
-/* After this there can be no more columns. */
+/* Begins the table of rows. The plug-in can add no column afterwards. */
 void host_begin_table(struct host *host);
 void host_clear_row(struct host *host);
 void host_free_rows(struct host *host);

@@ -4,9 +4,9 @@
 #include <sys/auxv.h>
 #include <sys/param.h>
 
-#include <pi/config.h>
-#include <pi/diag.h>
-#include <pi/plugin.h>
+#include <pi/base/config.h>
+#include <pi/base/diag.h>
+#include <pi/plugin/plugin.h>
 
 #define SYMBOL "procinspect_plugin"
 

@@ -1,6 +1,6 @@
 /* A plug-in's columns and rows, which go through the one writer. */
-#include <pi/escape.h>
-#include <pi/rows.h>
+#include <pi/base/escape.h>
+#include <pi/rows/rows.h>
 
 #include "internal.h"
 

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include <pi/diag.h>
+#include <pi/base/diag.h>
 
 #include "internal.h"
 

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <pi/diag.h>
-#include <pi/file.h>
-#include <pi/plugin.h>
+#include <pi/base/diag.h>
+#include <pi/base/file.h>
+#include <pi/plugin/plugin.h>
 
 #define EMBED(name, path) \
 	__asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name ":\n" \

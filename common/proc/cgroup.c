@@ -1,6 +1,6 @@
 /* Containers and systemd units, which are known only by the names of their cgroups. */
-#include <pi/number.h>
-#include <pi/proc.h>
+#include <pi/base/number.h>
+#include <pi/proc/proc.h>
 
 enum { CONTAINER_ID_LENGTH = 64 };
 
@@ -38,37 +38,37 @@ static bool is_unit(struct str element)
 	       str_ends(element, ".swap");
 }
 
-struct cgroup_place cgroup_parse_path(struct str path)
+struct cgroup_names cgroup_parse_path(struct str path)
 {
-	struct cgroup_place place = { path, STR(""), STR("") };
+	struct cgroup_names names = { path, STR(""), STR("") };
 
 	while (path.len) {
 		struct str element = str_cut(&path, '/');
 
 		if (container_in(element).len)
-			place.container = container_in(element);
+			names.container = container_in(element);
 		if (is_unit(element))
-			place.unit = element;
+			names.unit = element;
 	}
-	return place;
+	return names;
 }
 
-struct cgroup_place cgroup_parse(struct str text)
+struct cgroup_names cgroup_parse(struct str text)
 {
-	struct cgroup_place best = cgroup_parse_path(STR(""));
+	struct cgroup_names best = cgroup_parse_path(STR(""));
 
 	while (text.len) {
 		struct str path = str_cut(&text, '\n');
 		bool is_unified = str_is(str_cut(&path, ':'), "0");
 		bool is_systemd = str_is(str_cut(&path, ':'), "name=systemd");
-		struct cgroup_place place = cgroup_parse_path(path);
+		struct cgroup_names names = cgroup_parse_path(path);
 
 		if (path.len > 1 ? is_unified || is_systemd || best.path.len <= 1 : !best.path.len)
 			best.path = path;
-		if (place.container.len && (is_unified || !best.container.len))
-			best.container = place.container;
-		if (place.unit.len && (is_unified || is_systemd))
-			best.unit = place.unit;
+		if (names.container.len && (is_unified || !best.container.len))
+			best.container = names.container;
+		if (names.unit.len && (is_unified || is_systemd))
+			best.unit = names.unit;
 	}
 	return best;
 }

@@ -2,13 +2,12 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include <pi/descriptors.h>
-#include <pi/file.h>
-#include <pi/number.h>
+#include <pi/base/file.h>
+#include <pi/base/number.h>
+#include <pi/proc/descriptors.h>
 
 #define DELETED " (deleted)"
 
@@ -37,6 +36,29 @@ int fd_directory_open(struct process *process, pid_t tid)
 	return fd < 0 ? process_check_error(process, -errno) : fd;
 }
 
+int process_each_fd_directory(struct process *process, fd_directory_fn *visit, void *context)
+{
+	struct pids tids = { 0 };
+	int err = 0;
+
+	process_descriptor_owners(process, &tids);
+	for (size_t i = 0; i < tids.len && !err; i++) {
+		int directory = fd_directory_open(process, tids.at[i]);
+
+		err = directory;
+		if (directory >= 0) {
+			err = process_check_error(process,
+						  visit(process, tids.at[i], directory, context));
+			close(directory);
+		}
+		/* A thread may exit, and leave its process. */
+		if (err == -ENOENT)
+			err = 0;
+	}
+	vec_free(&tids);
+	return err;
+}
+
 static void classify(struct descriptor *descriptor)
 {
 	static const struct {
@@ -59,23 +81,22 @@ static void classify(struct descriptor *descriptor)
 		i++;
 	descriptor->type = types[i].type;
 	if (descriptor->type == FD_PIPE || descriptor->type == FD_SOCKET)
-		parse_uint(str_cut(&rest, ']'), &descriptor->inode);
+		parse_uint(str_cut(&rest, ']'), &descriptor->file.inode);
 	descriptor->was_examined = descriptor->type != FD_UNKNOWN;
 }
 
-int fd_table_read(struct fd_table *table, int directory)
+int fd_table_read_some(struct fd_table *table, int directory, const struct pids *numbers)
 {
-	struct pids numbers = { 0 };
 	struct buf link = { 0 };
-	int err = proc_list_numbers(directory, ".", &numbers);
 	size_t at = 0;
+	int err = 0;
 
 	table->len = table->names.len = 0;
-	for (size_t i = 0; i < numbers.len && !err; i++) {
-		err = file_read_link(directory, name_of(numbers.at[i]).text, &link);
+	for (size_t i = 0; i < numbers->len && !err; i++) {
+		err = file_read_link(directory, name_of(numbers->at[i]).text, &link);
 		/* One has been closed; another has a path that is too long to tell. */
 		if (!err || err == -ENAMETOOLONG)
-			vec_push(table, (struct descriptor){ .number = numbers.at[i],
+			vec_push(table, (struct descriptor){ .number = numbers->at[i],
 							     .name.len = link.len });
 		if (err == -ENOENT || err == -ENAMETOOLONG)
 			err = 0;
@@ -87,8 +108,19 @@ int fd_table_read(struct fd_table *table, int directory)
 		if (descriptor->name.len)
 			classify(descriptor);
 	}
-	vec_free(&numbers);
 	buf_free(&link);
+	return err;
+}
+
+int fd_table_read(struct fd_table *table, int directory)
+{
+	struct pids numbers = { 0 };
+	int err = proc_list_numbers(directory, ".", &numbers);
+
+	table->len = 0;
+	if (!err)
+		err = fd_table_read_some(table, directory, &numbers);
+	vec_free(&numbers);
 	return err;
 }
 
@@ -114,7 +146,7 @@ bool descriptor_read_mode(struct descriptor *descriptor, int directory)
 	return true;
 }
 
-static enum fd_type type_by_mode(mode_t mode)
+enum fd_type fd_type_by_mode(mode_t mode)
 {
 	switch (mode & S_IFMT) {
 	case S_IFREG:
@@ -134,31 +166,30 @@ static enum fd_type type_by_mode(mode_t mode)
 	}
 }
 
-void descriptor_examine(struct descriptor *descriptor, int directory)
+void descriptor_settle(struct descriptor *descriptor, int dir, const char *root)
 {
-	const unsigned int wanted = STATX_TYPE | STATX_NLINK | STATX_INO | STATX_SIZE;
-	struct statx info;
+	const struct file_facts *file = &descriptor->file;
 
-	if (descriptor->was_examined)
-		return;
 	descriptor->was_examined = true;
-	if (statx(directory, name_of(descriptor->number).text, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT,
-		  wanted, &info))
-		return;
-	descriptor->type = type_by_mode(info.stx_mode);
-	descriptor->inode = info.stx_ino;
-	descriptor->size = info.stx_size;
-	descriptor->device = makedev(info.stx_dev_major, info.stx_dev_minor);
+	descriptor->type = fd_type_by_mode(file->mode);
 	/* With links left, either its name really ends so, or it lives on under another. */
 	if (!str_ends(descriptor->name, DELETED) ||
-	    (info.stx_nlink &&
-	     path_has_inode(directory, "../root", descriptor->name, info.stx_ino)))
+	    (file->has_name && path_has_inode(dir, root, descriptor->name, file->inode)))
 		return;
 	str_strip_suffix(&descriptor->name, DELETED);
 	if (str_starts(descriptor->name, "/memfd:"))
 		descriptor->type = FD_MEMFD;
 	else
-		descriptor->is_deleted = !info.stx_nlink;
+		descriptor->is_deleted = !file->has_name;
+}
+
+void descriptor_examine(struct descriptor *descriptor, int directory)
+{
+	if (descriptor->was_examined)
+		return;
+	descriptor->was_examined = true;
+	if (!file_look(directory, name_of(descriptor->number).text, &descriptor->file))
+		descriptor_settle(descriptor, directory, "../root");
 }
 
 bool descriptor_info(const struct descriptor *descriptor, int directory, struct buf *text)
@@ -191,6 +222,17 @@ const char *fd_type_name(enum fd_type type)
 	};
 
 	return names[type];
+}
+
+const char *file_use_name(enum file_use use)
+{
+	static const char *const names[] = {
+		[USE_FD] = "fd",     [USE_CWD] = "cwd", [USE_ROOT] = "root",
+		[USE_EXE] = "exe",   [USE_MAP] = "map", [USE_OPENING] = "opening",
+		[USE_LOCK] = "lock",
+	};
+
+	return names[use];
 }
 
 void put_open_flags(struct buf *out, struct str octal)

@@ -7,7 +7,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <pi/proc.h>
+#include <pi/proc/proc.h>
 
 struct visit {
 	int namespace;
@@ -38,8 +38,10 @@ bool process_enter(struct process *process, const char *kind, void (*look)(void 
 	snprintf(path, sizeof(path), "/proc/self/ns/%s", kind);
 	visit.namespace = openat(process_memory_dir(process), path + strlen("/proc/self/"),
 				 O_RDONLY | O_CLOEXEC);
-	if (visit.namespace < 0)
+	if (visit.namespace < 0) {
+		process_check_error(process, -errno);
 		return false;
+	}
 	visit.has_entered = !stat(path, &ours) && !fstat(visit.namespace, &theirs) &&
 			    ours.st_ino == theirs.st_ino;
 	if (visit.has_entered)
@@ -47,6 +49,7 @@ bool process_enter(struct process *process, const char *kind, void (*look)(void 
 	else if (!pthread_create(&thread, NULL, enter, &visit))
 		pthread_join(thread, NULL);
 	close(visit.namespace);
+	process->was_denied |= !visit.has_entered;
 	return visit.has_entered;
 }
 

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <pi/file.h>
-#include <pi/number.h>
-#include <pi/proc.h>
+#include <pi/base/file.h>
+#include <pi/base/number.h>
+#include <pi/proc/proc.h>
 
 struct str process_text(struct process *process, enum proc_file file)
 {
@@ -58,21 +58,6 @@ char process_state(struct process *process)
 	if (process_memory_dir(process) != process->dir)
 		return process->live_state;
 	return process->stat.state;
-}
-
-bool process_uid(struct process *process, uid_t *uid)
-{
-	struct stat info;
-
-	/*
-	 * Unlike its files, the directory keeps the effective user as owner after a change of
-	 * credentials. That of a process that has gone belongs to root.
-	 */
-	if (fstat(process->dir, &info) ||
-	    (!info.st_uid && process_check_error(process, -ENOENT) == -ESRCH))
-		return false;
-	*uid = info.st_uid;
-	return true;
 }
 
 static bool statm_bytes(struct process *process, int index, uint64_t *bytes)
@@ -175,48 +160,90 @@ bool process_inner_tid(struct process *task, pid_t *tid)
 	return innermost_id(task, "NSpid", tid);
 }
 
-/* Each type in a 64-bit vector is small, whereas in a 32-bit one a value shares its word. */
-bool process_is_32bit(struct process *process, bool *is_32bit)
+bool process_is_nested(struct process *process)
 {
-	struct str auxv = process_text(process, PROC_AUXV);
-	uint64_t type;
+	struct str ids;
 
-	*is_32bit = false;
-	for (size_t at = 0; at + sizeof(type) <= auxv.len; at += 2 * sizeof(type)) {
-		memcpy(&type, auxv.ptr + at, sizeof(type));
-		*is_32bit |= type > UINT32_MAX;
-	}
-	return auxv.len;
+	return process_status(process, "NSpid", &ids) && str_has(ids, '\t');
 }
 
-static bool add_switches(struct process *task, struct switches *switches)
+/* Each type in a 64-bit vector is small, whereas in a 32-bit one a value shares its word. */
+bool process_arch(struct process *process, const struct arch **arch)
 {
+	struct str auxv = process_text(process, PROC_AUXV);
+	size_t word_size = sizeof(uint64_t);
+	const struct arch *found;
+	uint64_t type;
+
+	for (size_t at = 0; at + sizeof(type) <= auxv.len; at += 2 * sizeof(type)) {
+		memcpy(&type, auxv.ptr + at, sizeof(type));
+		if (type > UINT32_MAX)
+			word_size = sizeof(uint32_t);
+	}
+	found = auxv.len ? arch_with_word_size(arch_native(), word_size) : NULL;
+	*arch = found ? found : arch_native();
+	return found;
+}
+
+bool process_each_thread(struct process *task, bool (*visit)(struct process *thread, void *context),
+			 void *context)
+{
+	const struct proc_stat *stat = process_stat(task);
+	struct process thread = { 0 };
+	struct pids tids = { 0 };
+	bool is_any = false;
+
+	if (task->is_thread || (stat && stat->threads == 1))
+		return visit(task, context);
+	process_threads(task, &tids);
+	vec_foreach(tid, &tids)
+		is_any |= !process_open_thread(&thread, task, *tid) && visit(&thread, context);
+	process_free(&thread);
+	vec_free(&tids);
+	return is_any;
+}
+
+static bool add_switches(struct process *thread, void *context)
+{
+	struct switches *switches = context;
 	uint64_t voluntary, involuntary;
 
-	if (!process_number(task, PROC_STATUS, "voluntary_ctxt_switches", 0, &voluntary) ||
-	    !process_number(task, PROC_STATUS, "nonvoluntary_ctxt_switches", 0, &involuntary))
+	if (!process_number(thread, PROC_STATUS, "voluntary_ctxt_switches", 0, &voluntary) ||
+	    !process_number(thread, PROC_STATUS, "nonvoluntary_ctxt_switches", 0, &involuntary))
 		return false;
 	switches->voluntary += voluntary;
 	switches->involuntary += involuntary;
 	return true;
 }
 
+/* Unlike its other counts, a process's status has only its first thread's switches. */
 bool process_switches(struct process *process, struct switches *switches)
 {
-	const struct proc_stat *stat = process_stat(process);
-	struct process thread = { 0 };
-	struct pids tids = { 0 };
-	bool is_known = false;
-
 	*switches = (struct switches){ 0 };
-	if (process->is_thread || (stat && stat->threads == 1))
-		return add_switches(process, switches);
-	/* Unlike its other counts, a process's status has only its first thread's. */
-	process_threads(process, &tids);
-	vec_foreach(tid, &tids)
-		is_known |= !process_open_thread(&thread, process, *tid) &&
-			    add_switches(&thread, switches);
-	process_free(&thread);
-	vec_free(&tids);
-	return is_known;
+	return process_each_thread(process, add_switches, switches);
+}
+
+bool thread_run_wait(struct process *thread, uint64_t *nanoseconds)
+{
+	uint64_t turns;
+
+	/* A kernel that does not keep these counts gives 0 for each. */
+	return process_number(thread, PROC_SCHEDSTAT, NULL, 2, &turns) && turns &&
+	       process_number(thread, PROC_SCHEDSTAT, NULL, 1, nanoseconds);
+}
+
+static bool add_run_wait(struct process *thread, void *total)
+{
+	uint64_t nanoseconds;
+
+	if (!thread_run_wait(thread, &nanoseconds))
+		return false;
+	*(uint64_t *)total += nanoseconds;
+	return true;
+}
+
+bool process_run_wait(struct process *task, uint64_t *nanoseconds)
+{
+	*nanoseconds = 0;
+	return process_each_thread(task, add_run_wait, nanoseconds);
 }

@@ -1,5 +1,5 @@
 /* Processes by descent. */
-#include <pi/family.h>
+#include <pi/proc/family.h>
 
 struct member {
 	pid_t pid, ppid;

@@ -2,27 +2,27 @@
 #include <errno.h>
 #include <limits.h>
 
-#include <pi/info.h>
-#include <pi/number.h>
-#include <pi/secrets.h>
+#include <pi/base/number.h>
+#include <pi/base/secrets.h>
+#include <pi/proc/info.h>
 
 const char *const info_section_names[] = { "env", "auxv", "signals", "limits", "ns", "caps", NULL };
 
-struct facts {
+struct fact_builder {
 	struct process *task;
 	const struct info_sink *sink;
 	struct buf key, value;
 };
 
 /* Passes on the value that has been built, under @name and any key that has been built. */
-static void give(struct facts *facts, const char *name)
+static void give(struct fact_builder *facts, const char *name)
 {
 	buf_add_text(&facts->key, name);
 	facts->sink->take(buf_str(&facts->key), buf_str(&facts->value), facts->sink->context);
 	facts->key.len = facts->value.len = 0;
 }
 
-static int read_env(struct facts *facts)
+static int read_env(struct fact_builder *facts)
 {
 	for (struct str rest = process_text(facts->task, PROC_ENVIRON); rest.len;) {
 		struct str value = str_cut(&rest, '\0'), name = str_cut(&value, '=');
@@ -54,7 +54,7 @@ static void put_string_at(struct buf *out, struct process *task, uint64_t addres
 	buf_free(&bytes);
 }
 
-static void give_auxv_entry(struct facts *facts, uint64_t type, uint64_t value)
+static void give_auxv_entry(struct fact_builder *facts, uint64_t type, uint64_t value)
 {
 	enum form { AS_HEX, AS_DECIMAL, AS_STRING };
 	static const struct {
@@ -103,13 +103,14 @@ static void give_auxv_entry(struct facts *facts, uint64_t type, uint64_t value)
 	give(facts, is_known ? types[type].name : "");
 }
 
-static int read_auxv(struct facts *facts)
+static int read_auxv(struct fact_builder *facts)
 {
 	struct str rest = process_text(facts->task, PROC_AUXV);
-	bool is_32bit;
-	size_t word = process_is_32bit(facts->task, &is_32bit) && is_32bit ? sizeof(uint32_t)
-									   : sizeof(uint64_t);
+	const struct arch *arch;
+	size_t word;
 
+	process_arch(facts->task, &arch);
+	word = arch->word_size;
 	for (; rest.len >= 2 * word; rest = str_skip(rest, 2 * word)) {
 		uint64_t type = 0, value = 0;
 
@@ -123,7 +124,7 @@ static int read_auxv(struct facts *facts)
 }
 
 /* The members of the union of sets in the status file, by name. @keys is separated by spaces. */
-static void give_set(struct facts *facts, const char *name, const char *keys,
+static void give_set(struct fact_builder *facts, const char *name, const char *keys,
 		     void (*put_member)(struct buf *, int))
 {
 	uint64_t all = 0, mask;
@@ -148,7 +149,7 @@ static void put_signal_bit(struct buf *out, int bit)
 	put_signal(out, bit + 1);
 }
 
-static int read_signals(struct facts *facts)
+static int read_signals(struct fact_builder *facts)
 {
 	bool is_thread = facts->task->is_thread;
 
@@ -161,7 +162,7 @@ static int read_signals(struct facts *facts)
 	return facts->task->errors[PROC_STATUS];
 }
 
-static int read_limits(struct facts *facts)
+static int read_limits(struct fact_builder *facts)
 {
 	/* As prlimit(1) names them, in the order of their numbers, which is that of the lines. */
 	static const char *const names[] = { "cpu",	 "fsize", "data",   "stack",
@@ -186,7 +187,7 @@ static int read_limits(struct facts *facts)
 	return facts->task->errors[PROC_LIMITS];
 }
 
-static int read_namespaces(struct facts *facts)
+static int read_namespaces(struct fact_builder *facts)
 {
 	static const char *const kinds[] = { "cgroup", "ipc",
 					     "mnt",    "net",
@@ -259,7 +260,7 @@ static void put_capability(struct buf *out, int bit)
 	put_name_or_number(out, names, ARRAY_SIZE(names), bit);
 }
 
-static int read_capabilities(struct facts *facts)
+static int read_capabilities(struct fact_builder *facts)
 {
 	static const char *const seccomp_modes[] = { "off", "strict", "filter" };
 	uint64_t number;
@@ -282,12 +283,12 @@ static int read_capabilities(struct facts *facts)
 
 int info_read(struct process *task, enum info_section section, const struct info_sink *sink)
 {
-	static int (*const readers[INFO_SECTIONS])(struct facts *) = {
+	static int (*const readers[INFO_SECTIONS])(struct fact_builder *) = {
 		[INFO_ENV] = read_env,	       [INFO_AUXV] = read_auxv,
 		[INFO_SIGNALS] = read_signals, [INFO_LIMITS] = read_limits,
 		[INFO_NS] = read_namespaces,   [INFO_CAPS] = read_capabilities,
 	};
-	struct facts facts = { .task = task, .sink = sink };
+	struct fact_builder facts = { .task = task, .sink = sink };
 	int err = readers[section](&facts);
 
 	buf_free(&facts.key);

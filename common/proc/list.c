@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include <pi/file.h>
-#include <pi/number.h>
-#include <pi/proc.h>
+#include <pi/base/file.h>
+#include <pi/base/number.h>
+#include <pi/proc/proc.h>
 
 bool parse_pid(struct str text, pid_t *pid)
 {
@@ -19,15 +19,12 @@ bool parse_pid(struct str text, pid_t *pid)
 	return true;
 }
 
-int proc_list_numbers(int parent, const char *path, struct pids *pids)
+int proc_read_numbers(int directory, struct pids *pids)
 {
-	int fd = openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	_Alignas(struct dirent64) char entries[32 << 10];
 	ssize_t size;
 
-	if (fd < 0)
-		return -errno;
-	while ((size = getdents64(fd, entries, sizeof(entries))) > 0) {
+	while ((size = getdents64(directory, entries, sizeof(entries))) > 0) {
 		const struct dirent64 *entry;
 		uint64_t number;
 
@@ -37,9 +34,18 @@ int proc_list_numbers(int parent, const char *path, struct pids *pids)
 				vec_push(pids, (pid_t)number);
 		}
 	}
-	size = size ? -errno : 0;
+	return size ? -errno : 0;
+}
+
+int proc_list_numbers(int parent, const char *path, struct pids *pids)
+{
+	int fd = openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), err;
+
+	if (fd < 0)
+		return -errno;
+	err = proc_read_numbers(fd, pids);
 	close(fd);
-	return (int)size;
+	return err;
 }
 
 int proc_list(struct pids *pids)
@@ -67,11 +73,9 @@ static bool check_is_ours(void)
 {
 	struct process self = { 0 };
 	bool is_ours = proc_self() == getpid() && !process_open(&self, getpid());
-	struct str pids;
 
 	/* The two numbers can agree by chance, but an outer /proc lists both. */
-	if (is_ours && process_status(&self, "NSpid", &pids))
-		is_ours = !str_has(pids, '\t');
+	is_ours = is_ours && !process_is_nested(&self);
 	process_free(&self);
 	return is_ours;
 }

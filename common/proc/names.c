@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <sys/sysmacros.h>
 
-#include <pi/escape.h>
-#include <pi/file.h>
-#include <pi/number.h>
-#include <pi/proc.h>
+#include <pi/base/escape.h>
+#include <pi/base/file.h>
+#include <pi/base/number.h>
+#include <pi/proc/proc.h>
 
 enum { PTS_MAJOR = 136 };
 
@@ -47,31 +47,40 @@ void put_policy(struct buf *out, uint32_t policy)
 	put_name_or_number(out, names, ARRAY_SIZE(names), policy);
 }
 
-void put_syscall_of(struct buf *out, struct str text, bool is_32bit)
+void put_syscall_name(struct buf *out, const struct arch *arch, uint64_t number)
 {
-	uint64_t number;
-
-	/* It may also say "running", or -1 for a thread that is blocked outside any call. */
-	if (!parse_uint(str_word(&text), &number))
-		return;
-	if (syscall_name(number, is_32bit))
-		buf_add_text(out, syscall_name(number, is_32bit));
+	if (arch_syscall_name(arch, number))
+		buf_add_text(out, arch_syscall_name(arch, number));
 	else
 		put_uint(out, number);
 }
 
+void put_syscall_of(struct buf *out, struct str text, const struct arch *arch)
+{
+	uint64_t number;
+
+	/* It may also say "running", or -1 for a thread that is blocked outside any call. */
+	if (parse_uint(str_word(&text), &number))
+		put_syscall_name(out, arch, number);
+}
+
 void put_syscall(struct buf *out, struct process *task)
 {
-	bool is_32bit;
+	const struct arch *arch;
 
-	if (process_is_32bit(task, &is_32bit))
-		put_syscall_of(out, process_text(task, PROC_SYSCALL), is_32bit);
+	if (process_arch(task, &arch))
+		put_syscall_of(out, process_text(task, PROC_SYSCALL), arch);
 }
 
 void put_wchan(struct buf *out, struct process *task)
 {
 	struct str name = process_text(task, PROC_WCHAN);
+	uint64_t unused;
 
-	if (!str_is(name, "0"))
+	/* The kernel says 0 to one who may not know, too. Another look tells whether that is why.
+	 */
+	if (str_is(name, "0"))
+		process_namespace(task, "pid", &unused);
+	else
 		put_text(out, name);
 }

@@ -2,12 +2,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <pi/diag.h>
-#include <pi/file.h>
-#include <pi/jobs.h>
-#include <pi/proc.h>
+#include <pi/base/diag.h>
+#include <pi/base/file.h>
+#include <pi/base/jobs.h>
+#include <pi/proc/proc.h>
 
 static const struct {
 	const char *name;
@@ -54,7 +55,7 @@ static int open_task(struct process *process, int parent, const char *prefix, pi
 	process->pid = pid;
 	process->tid = tid;
 	process->wanted = process->tried = 0;
-	process->is_stuck = process->is_thread = false;
+	process->is_stuck = process->is_thread = process->was_denied = false;
 	process->memory_dir = -1;
 	process->dir = open_dir(parent, prefix, tid);
 	process->is_open = process->dir >= 0;
@@ -91,6 +92,7 @@ int process_check_error(struct process *process, int err)
 		process->is_gone = true;
 	if (err && process->is_gone)
 		return -ESRCH;
+	process->was_denied |= is_denial(err);
 	return err == -ESRCH ? -ENODATA : err;
 }
 
@@ -148,7 +150,7 @@ bool process_run_guarded(struct process *process, struct job *job)
 }
 
 /* A whole file or, with a size, a part of one. */
-struct reading {
+struct read_job {
 	struct job job;
 	int fd, err;
 	uint64_t offset;
@@ -158,7 +160,7 @@ struct reading {
 
 static void do_reading(struct job *job)
 {
-	struct reading *reading = (struct reading *)job;
+	struct read_job *reading = (struct read_job *)job;
 	ssize_t got;
 
 	if (reading->size) {
@@ -177,10 +179,10 @@ static int open_file(int dir, const char *name)
 	return openat(dir, name, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 }
 
-static int read_guarded(struct process *process, const char *name, struct reading part,
+static int read_guarded(struct process *process, const char *name, struct read_job part,
 			struct buf *text)
 {
-	struct reading *reading;
+	struct read_job *reading;
 	int err;
 
 	text->len = 0;
@@ -204,7 +206,7 @@ static int read_guarded(struct process *process, const char *name, struct readin
 int process_read_memory(struct process *process, uint64_t address, size_t size, struct buf *bytes)
 {
 	process_memory_dir(process);
-	return read_guarded(process, "mem", (struct reading){ .offset = address, .size = size },
+	return read_guarded(process, "mem", (struct read_job){ .offset = address, .size = size },
 			    bytes);
 }
 
@@ -213,7 +215,7 @@ static int read_file(struct process *process, enum proc_file file, int dir)
 	int fd, err;
 
 	if (files[file].takes_mmap_lock)
-		return read_guarded(process, files[file].name, (struct reading){ 0 },
+		return read_guarded(process, files[file].name, (struct read_job){ 0 },
 				    &process->text[file]);
 	fd = open_file(dir, files[file].name);
 	if (fd < 0)
@@ -237,6 +239,7 @@ static bool load(struct process *process, enum proc_file file, int dir)
 		process->tried |= 1u << file;
 		process->errors[file] = process_check_error(process, err);
 	}
+	process->was_denied |= is_denial(process->errors[file]);
 	return !process->errors[file];
 }
 
@@ -252,8 +255,41 @@ const struct buf *process_file(struct process *process, enum proc_file file)
 	return load(process, file, dir) ? &process->text[file] : NULL;
 }
 
+/*
+ * Unlike its files, the directory keeps the effective user as owner after a change of credentials.
+ * That of a process that has gone belongs to root, so root takes a later sign of life. If
+ * @wants_stat, reading that file is the sign.
+ */
+static bool load_owner(struct process *process, bool wants_stat)
+{
+	bool will_read_stat = wants_stat && !(process->tried & 1u << PROC_STAT);
+	struct stat info;
+
+	if (process->tried & PROC_OWNER_BIT)
+		return true;
+	if (fstat(process->dir, &info))
+		return false;
+	if (!info.st_uid && !(will_read_stat && process_stat(process)) &&
+	    process_check_error(process, -ENOENT) == -ESRCH)
+		return false;
+	process->owner = info.st_uid;
+	process->tried |= PROC_OWNER_BIT;
+	return true;
+}
+
+bool process_uid(struct process *process, uid_t *uid)
+{
+	process->wanted |= PROC_OWNER_BIT;
+	if (!load_owner(process, false))
+		return false;
+	*uid = process->owner;
+	return true;
+}
+
 void process_read_ahead(struct process *process, unsigned int wanted)
 {
+	if (wanted & PROC_OWNER_BIT)
+		load_owner(process, wanted & 1u << PROC_STAT);
 	for (enum proc_file file = 0; file < PROC_FILES; file++)
 		if (wanted & 1u << file)
 			process_file(process, file);

@@ -7,8 +7,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <pi/jobs.h>
-#include <pi/proc.h>
+#include <pi/base/jobs.h>
+#include <pi/proc/proc.h>
 
 enum { BATCH_SIZE = 32, BATCHES_MAX = 16, SPARE_DESCRIPTORS = 64 };
 
@@ -120,4 +120,13 @@ void proc_scan(const struct pids *pids,
 	for (size_t i = 0; i < width; i++)
 		free_batch(batches[i]);
 	process_free(&scan.process);
+}
+
+void proc_scan_all(bool (*visit)(struct process *process, int err, void *context), void *context)
+{
+	struct pids all = { 0 };
+
+	proc_list(&all);
+	proc_scan(&all, visit, context);
+	vec_free(&all);
 }

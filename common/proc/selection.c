@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#include <pi/proc.h>
+#include <pi/proc/proc.h>
 
 /* The kernel cuts the name of a program to this length. */
 enum { COMM_CUT = 15 };
@@ -49,7 +49,7 @@ static bool name_matches(const regex_t *name, struct process *process)
 	struct str arguments, program;
 	char whole[256];
 
-	if (!stat || process->pid == proc_self())
+	if (!stat)
 		return false;
 	if (!regexec(name, stat->comm, 0, NULL, 0))
 		return true;
@@ -98,13 +98,4 @@ bool selection_matches(const struct selection *selection, struct process *proces
 	       (!selection->container ||
 		str_starts(cgroup_parse(process_text(process, PROC_CGROUP)).container,
 			   selection->container));
-}
-
-void selection_free(struct selection *selection)
-{
-	if (selection->by_name)
-		regfree(&selection->name);
-	vec_free(&selection->users);
-	free(selection->cgroup);
-	*selection = (struct selection){ 0 };
 }

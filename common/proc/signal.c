@@ -2,8 +2,9 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include <pi/number.h>
-#include <pi/proc.h>
+#include <pi/base/number.h>
+#include <pi/base/old-libc.h>
+#include <pi/proc/proc.h>
 
 void put_signal(struct buf *out, int number)
 {

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
-#include <pi/clock.h>
-#include <pi/number.h>
-#include <pi/proc.h>
+#include <pi/base/clock.h>
+#include <pi/base/number.h>
+#include <pi/proc/proc.h>
 
 /* Field numbers, as proc(5) counts them. */
 enum stat_field {
@@ -25,7 +25,7 @@ enum stat_field {
 	STAT_FIELDS,
 };
 
-enum { PF_EXITING = 0x4, PF_KTHREAD = 0x200000 };
+enum { PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40, PF_KTHREAD = 0x200000 };
 
 bool proc_stat_parse(struct str text, struct proc_stat *stat)
 {
@@ -60,6 +60,7 @@ bool proc_stat_parse(struct str text, struct proc_stat *stat)
 	stat->major_faults = field[STAT_MAJOR_FAULTS];
 
 	stat->is_exiting = field[STAT_FLAGS] & PF_EXITING;
+	stat->is_before_exec = field[STAT_FLAGS] & PF_FORKNOEXEC;
 	stat->is_kernel_thread = field[STAT_FLAGS] & PF_KTHREAD;
 	stat->cpu_ticks = (uint64_t)field[STAT_UTIME] + (uint64_t)field[STAT_STIME];
 	stat->threads = field[STAT_THREADS];

@@ -1,11 +1,16 @@
+#include <errno.h>
 #include <grp.h>
+#include <limits.h>
 #include <pwd.h>
 #include <stdio.h>
+#include <sys/param.h>
+#include <unistd.h>
 
-#include <pi/config.h>
-#include <pi/hash.h>
-#include <pi/number.h>
-#include <pi/proc.h>
+#include <pi/base/config.h>
+#include <pi/base/hash.h>
+#include <pi/base/number.h>
+#include <pi/proc/login.h>
+#include <pi/proc/proc.h>
 
 /* By @name, or if that is NULL by @uid. A static program cannot load the name service. */
 static const struct passwd *find_user(const char *name, uid_t uid)
@@ -98,4 +103,48 @@ bool user_parse(struct str text, uid_t *uid)
 	if (entry)
 		*uid = entry->pw_uid;
 	return entry;
+}
+
+/* A static program knows only the groups in /etc/group. */
+static void add_listed_groups(struct login *login)
+{
+	FILE *file = fopen("/etc/group", "re");
+
+	vec_push(&login->groups, login->gid);
+	for (const struct group *entry; file && (entry = fgetgrent(file));)
+		for (char *const *member = entry->gr_mem; *member; member++)
+			if (!strcmp(*member, login->name))
+				vec_push(&login->groups, entry->gr_gid);
+	if (file)
+		fclose(file);
+}
+
+bool login_find(uid_t uid, struct login *login)
+{
+	const struct passwd *entry = find_user(NULL, uid);
+	int count = NGROUPS_MAX;
+
+	if (!entry)
+		return false;
+	*login = (struct login){ .uid = uid,
+				 .gid = entry->pw_gid,
+				 .name = str_dup(str_from(entry->pw_name)),
+				 .home = str_dup(str_from(entry->pw_dir)) };
+	if (!HAS_LOADER) {
+		add_listed_groups(login);
+		return true;
+	}
+	vec_reserve(&login->groups, NGROUPS_MAX);
+	getgrouplist(login->name, login->gid, login->groups.at, &count);
+	login->groups.len = MIN(count, NGROUPS_MAX);
+	return true;
+}
+
+int login_become(const struct login *login)
+{
+	if (setgroups(login->groups.len, login->groups.at) || setgid(login->gid) ||
+	    setuid(login->uid) || setenv("HOME", login->home, 1) ||
+	    setenv("USER", login->name, 1) || setenv("LOGNAME", login->name, 1))
+		return -errno;
+	return 0;
 }

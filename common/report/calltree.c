@@ -1,8 +1,8 @@
-#include <pi/calltree.h>
-#include <pi/location.h>
-#include <pi/varint.h>
+#include <pi/base/location.h>
+#include <pi/base/varint.h>
+#include <pi/report/calltree.h>
 
-enum { FIRST_SLOTS = 256, LOOKAHEAD = 8, MEMO_SLOTS = 1 << 18 };
+enum { TEXTS_BEFORE_MEMOS = 256, LOOKAHEAD = 8, MEMO_SLOTS = 1 << 18, FEW_STACKS = 8 };
 
 /* The hash is seeded, so a text is taken for another less than once in 2^46 rows. */
 struct stack_memo {
@@ -16,18 +16,6 @@ struct move {
 	uint32_t stack, child;
 };
 
-frame_id calltree_intern(struct calltree *tree, struct str name)
-{
-	return dict_number(&tree->names, name);
-}
-
-frame_id calltree_find(const struct calltree *tree, struct str name)
-{
-	const frame_id *frame = dict_get(&tree->names, name);
-
-	return frame ? *frame : FRAME_NONE;
-}
-
 static struct str stack_code(const struct calltree *tree, size_t stack)
 {
 	size_t start = stack ? tree->ends.at[stack - 1] : 0;
@@ -35,44 +23,31 @@ static struct str stack_code(const struct calltree *tree, size_t stack)
 	return (struct str){ tree->codes.data + start, tree->ends.at[stack] - start };
 }
 
-/*
- * A struct dict would take some 70 bytes more for each stack, which is as much again. A slot has a
- * stack's number plus one within the mask, and above it bits of the hash that spare most
- * comparisons.
- */
-static uint32_t tag_of(const struct calltree *tree, uint64_t hash)
+static struct str stack_key(const void *tree, size_t stack)
 {
-	return (uint32_t)(hash & ~tree->mask);
+	return stack_code(tree, stack);
 }
 
-static uint32_t *find_slot(const struct calltree *tree, struct str code, uint64_t hash)
+static struct tally tally_of(const struct calltree *tree, size_t stack)
 {
-	for (size_t i = hash;; i++) {
-		uint32_t *slot = &tree->slots[i & tree->mask];
+	struct stack_tally sums = tree->tallies.at[stack];
+	struct stack_squares spread =
+		stack < tree->squares.len ? tree->squares.at[stack] : (struct stack_squares){ 0 };
 
-		if (!*slot || (tag_of(tree, *slot) == tag_of(tree, hash) &&
-			       str_equal(stack_code(tree, (*slot & tree->mask) - 1), code)))
-			return slot;
+	return (struct tally){ sums.count, sums.weight, spread.squares, spread.wait_squares };
+}
+
+size_t calltree_add_again(struct calltree *tree, size_t stack, struct tally tally)
+{
+	struct tally sum = tally_of(tree, stack);
+
+	tally_add(&sum, tally);
+	tree->tallies.at[stack] = (struct stack_tally){ sum.count, sum.weight };
+	if (tally.squares > 0 || tally.wait_squares > 0) {
+		while (tree->squares.len <= stack)
+			vec_push(&tree->squares, (struct stack_squares){ 0 });
+		tree->squares.at[stack] = (struct stack_squares){ sum.squares, sum.wait_squares };
 	}
-}
-
-static void rebuild_slots(struct calltree *tree)
-{
-	for (tree->mask = FIRST_SLOTS - 1; tree->ends.len * 2 >= tree->mask;)
-		tree->mask = tree->mask * 2 + 1;
-	free(tree->slots);
-	tree->slots = mem_zarray(tree->mask + 1, sizeof(*tree->slots));
-	for (uint32_t stack = 0; stack < tree->ends.len; stack++) {
-		struct str code = stack_code(tree, stack);
-		uint64_t hash = hash_bytes(code);
-
-		*find_slot(tree, code, hash) = tag_of(tree, hash) | (stack + 1);
-	}
-}
-
-static size_t add_to_stack(struct calltree *tree, size_t stack, struct tally tally)
-{
-	tally_add(&tree->tallies.at[stack], tally);
 	tally_add(&tree->total, tally);
 	return stack;
 }
@@ -80,22 +55,18 @@ static size_t add_to_stack(struct calltree *tree, size_t stack, struct tally tal
 size_t calltree_add_frames(struct calltree *tree, const struct frames *frames, struct tally tally)
 {
 	char *start = buf_reserve(&tree->codes, frames->len * VARINT_MAX), *end = start;
-	uint32_t *slot;
-	uint64_t hash;
+	size_t stack;
 
-	if (!tree->slots || tree->ends.len * 2 >= tree->mask)
-		rebuild_slots(tree);
 	for (size_t i = 0; i < frames->len; i++)
 		end = store_varint(end, frames->at[tree->is_reversed ? frames->len - 1 - i : i]);
-	hash = hash_bytes(str_between(start, end));
-	slot = find_slot(tree, str_between(start, end), hash);
-	if (!*slot) {
+	stack = key_index_enter(&tree->index, str_between(start, end), stack_key, tree,
+				tree->ends.len);
+	if (stack == tree->ends.len) {
 		tree->codes.len += (size_t)(end - start);
 		vec_push(&tree->ends, tree->codes.len);
-		vec_push(&tree->tallies, (struct tally){ 0 });
-		*slot = tag_of(tree, hash) | (uint32_t)tree->ends.len;
+		vec_push(&tree->tallies, (struct stack_tally){ 0 });
 	}
-	return add_to_stack(tree, (*slot & tree->mask) - 1, tally);
+	return calltree_add_again(tree, stack, tally);
 }
 
 /* @previous is the last frame that was spelt out. */
@@ -120,7 +91,7 @@ static bool may_omit_object(struct str name)
 static size_t add_text(struct calltree *tree, struct str stack, struct tally tally)
 {
 	struct frames *frames = &tree->scratch_frames;
-	struct str names[DICT_PREFETCH_MAX], previous = STR("");
+	struct str names[DICT_BATCH_MAX], previous = STR("");
 	size_t count = 0;
 
 	frames->len = 0;
@@ -133,9 +104,9 @@ static size_t add_text(struct calltree *tree, struct str stack, struct tally tal
 			previous = name;
 		names[count++] = whole.len ? whole : name.len ? name : STR("-");
 		/* The scratch buffer holds only one name. */
-		if (whole.len || count == DICT_PREFETCH_MAX || !stack.len) {
+		if (whole.len || count == DICT_BATCH_MAX || !stack.len) {
 			vec_reserve(frames, frames->len + count);
-			dict_number_all(&tree->names, names, count, frames->at + frames->len);
+			dict_enter_batch(&tree->names, names, count, 0, frames->at + frames->len);
 			frames->len += count;
 			count = 0;
 		}
@@ -144,24 +115,23 @@ static size_t add_text(struct calltree *tree, struct str stack, struct tally tal
 }
 
 /* Once stacks are seen to repeat, a text that came lately is not taken apart again. */
-void calltree_add(struct calltree *tree, struct str stack, struct tally tally)
+size_t calltree_add(struct calltree *tree, struct str stack, struct tally tally)
 {
 	struct stack_memo *memo;
 	uint64_t hash;
 
-	if (tree->texts_added++ <= tree->ends.len + tree->ends.len / 4 + FIRST_SLOTS) {
-		add_text(tree, stack, tally);
-		return;
-	}
+	if (tree->texts_added++ <= tree->ends.len + tree->ends.len / 4 + TEXTS_BEFORE_MEMOS)
+		return add_text(tree, stack, tally);
 	if (!tree->memos)
 		tree->memos = mem_zarray(MEMO_SLOTS, sizeof(*tree->memos));
 	hash = hash_bytes(stack);
 	memo = &tree->memos[hash % MEMO_SLOTS];
 	if (memo->stack && memo->hash == hash && memo->len == stack.len)
-		add_to_stack(tree, memo->stack - 1, tally);
+		calltree_add_again(tree, memo->stack - 1, tally);
 	else
 		*memo = (struct stack_memo){ hash, (uint32_t)stack.len,
 					     (uint32_t)add_text(tree, stack, tally) + 1 };
+	return memo->stack - 1;
 }
 
 struct tally calltree_stack(const struct calltree *tree, size_t stack, struct frames *frames)
@@ -171,16 +141,15 @@ struct tally calltree_stack(const struct calltree *tree, size_t stack, struct fr
 	vec_reserve(frames, code.len);
 	for (frames->len = 0; code.len;)
 		frames->at[frames->len++] = (frame_id)take_varint(&code);
-	return tree->tallies.at[stack];
+	return tally_of(tree, stack);
 }
 
 struct call_node calltree_root(struct calltree *tree)
 {
 	struct call_node root = { .total = tree->total, .frame = FRAME_NONE };
 
-	/* A walk has more use for their memory. */
-	free(tree->slots);
-	tree->slots = NULL;
+	/* A walk has more use for its memory. */
+	key_index_drop(&tree->index);
 	vec_reserve(&tree->order, tree->ends.len);
 	for (; root.end < tree->ends.len; root.end++)
 		tree->order.at[root.end] = root.end;
@@ -211,9 +180,9 @@ static uint32_t pass_down(struct calltree *tree, const struct call_node *parent,
 	}
 	child = &children->at[*number];
 	child->end++;
-	tally_add(&child->total, tree->tallies.at[stack]);
+	tally_add(&child->total, tally_of(tree, stack));
 	if (!rest.len)
-		child->self = tree->tallies.at[stack];
+		child->self = tally_of(tree, stack);
 	return *number;
 }
 
@@ -278,13 +247,29 @@ void calltree_children(struct calltree *tree, const struct call_node *parent,
 		qsort_r(children->at, children->len, sizeof(*children->at), compare_nodes, tree);
 }
 
+void calltree_trim(struct calltree *tree)
+{
+	if (tree->ends.len > FEW_STACKS)
+		return;
+	dict_trim(&tree->names);
+	vec_trim(&tree->ends);
+	vec_trim(&tree->tallies);
+	key_index_drop(&tree->index);
+	vec_free(&tree->scratch_frames);
+	buf_free(&tree->scratch_name);
+	free(tree->memos);
+	tree->memos = NULL;
+	tree->texts_added = 0;
+}
+
 void calltree_free(struct calltree *tree)
 {
 	dict_clear(&tree->names, NULL);
 	buf_free(&tree->codes);
 	vec_free(&tree->ends);
 	vec_free(&tree->tallies);
-	free(tree->slots);
+	vec_free(&tree->squares);
+	key_index_drop(&tree->index);
 	free(tree->memos);
 	vec_free(&tree->order);
 	vec_free(&tree->scratch_frames);

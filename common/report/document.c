@@ -1,10 +1,10 @@
 /* Feeding rows to a document. */
-#include <pi/diag.h>
-#include <pi/escape.h>
-#include <pi/secrets.h>
-#include <pi/where.h>
-
-#include "document-internal.h"
+#include <pi/base/diag.h>
+#include <pi/base/escape.h>
+#include <pi/base/secrets.h>
+#include <pi/report/document-kind.h>
+#include <pi/report/missing.h>
+#include <pi/table/where.h>
 
 enum { SPILL_SIZE = 64 << 10 };
 
@@ -41,15 +41,17 @@ enum document_input document_read(struct document *document, struct reader *read
 	enum document_input outcome = DOCUMENT_NO_TABLE;
 	struct where where = { 0 };
 	enum read_result result;
-	bool is_usable = false;
+	bool is_usable = false, may_have_total = false;
 
 	document->row_count = 0;
 	while (outcome != DOCUMENT_WRONG_TABLE && (result = reader_next(reader)) != READ_END) {
 		if (result == READ_TABLE) {
+			may_have_total = input_may_have_total(input);
 			is_usable = begin_table(document, input, &where);
 			if (outcome == DOCUMENT_NO_TABLE)
 				outcome = is_usable ? DOCUMENT_READ : DOCUMENT_WRONG_TABLE;
 		} else if (result == READ_ROW && is_usable &&
+			   !(may_have_total && input_is_total(input)) &&
 			   where_matches(&where, input_field, (void *)input)) {
 			document->row_count++;
 			document->kind->add_row(document, input);
@@ -84,7 +86,9 @@ int require_named_column(const struct input *input, const char *name)
 	int at = columns_find(&input->columns, str_from(name));
 
 	if (at < 0 && !input->has_header)
-		diag_error("the input has no header, and so no column '%s'; leave out -H", name);
+		diag_error(
+			"the input has no header, and so no column '%s'; leave out -H, or state its form with --input",
+			name);
 	else if (at < 0)
 		input_complain_of_missing(input, str_from(name));
 	return at;

@@ -1,6 +1,6 @@
 #include <sys/param.h>
 
-#include "lives.h"
+#include <pi/report/lives.h>
 
 /* An exit's time less its elapsed is not quite the time of the fork's row. */
 #define SLACK_NS (20 * NS_PER_MS)
@@ -22,10 +22,14 @@ bool lives_begin_table(struct lives *lives, const struct input *input)
 
 static bool read_action(const struct input *input, int at, struct life_event *event)
 {
+	struct str name = str_trim(input->fields[at]);
+
 	for (event->action = 0; event->action < LIFE_ACTIONS; event->action++)
-		if (str_is_nocase(str_trim(input->fields[at]), life_actions[event->action]))
+		if (str_is_nocase(name, life_actions[event->action]))
 			return true;
-	input_complain(input, at, "fork, exec, rename, signal or exit");
+	/* These two are no part of a life. */
+	if (!str_is(name, "open") && !str_is(name, "exec-error"))
+		input_complain(input, at, "fork, exec, rename, signal or exit");
 	return false;
 }
 

@@ -1,10 +1,11 @@
+/* A live capture: attaching to a scope, and delivering its records in order of time. */
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include <pi/diag.h>
-#include <pi/number.h>
-#include <pi/record-clock.h>
+#include <pi/base/diag.h>
+#include <pi/base/number.h>
+#include <pi/ring/record-clock.h>
 
 #include "events.h"
 
@@ -38,6 +39,9 @@ struct capture {
 	struct losses losses;
 	uint64_t last_time; /* in the ring that is being drained */
 	struct record_clock clock;
+	uint64_t horizon;
+	void (*supply)(void *context);
+	void *supplier;
 };
 
 uint64_t capture_now(const struct capture *capture)
@@ -55,8 +59,12 @@ static struct event_plan task_plan(const struct scope *scope, bool with_mappings
 	struct perf_event_attr attr = perf_dummy_attr();
 
 	if (with_mappings) {
-		attr.mmap = attr.mmap2 = attr.mmap_data = attr.build_id = 1;
-		attr.build_id = perf_accepts(&attr);
+		struct perf_event_attr with_ids;
+
+		attr.mmap = attr.mmap2 = attr.mmap_data = 1;
+		with_ids = attr_with_flag(attr, ATTR_BUILD_ID);
+		if (perf_accepts(&with_ids))
+			attr = with_ids;
 	}
 	attr.task = attr.comm = attr.comm_exec = 1;
 	return (struct event_plan){ .events[0].attr = attr,
@@ -66,15 +74,13 @@ static struct event_plan task_plan(const struct scope *scope, bool with_mappings
 
 static void report_attach_failure(const struct scope *scope, int err)
 {
-	struct buf why = { 0 };
+	const struct refusal why = perf_refusal(err, scope->is_machine ? 0 : 2);
 
-	perf_explain(&why, err, scope->is_machine ? 0 : 2);
 	if (scope->is_machine)
-		diag_error("cannot observe the whole machine: %s", buf_text(&why));
+		diag_refusal(&why, "cannot observe the whole machine");
 	else
-		diag_error("cannot observe process %d%s: %s", scope->pids.at[0],
-			   scope->pids.len > 1 ? " or the others" : "", buf_text(&why));
-	buf_free(&why);
+		diag_refusal(&why, "cannot observe process %d%s", scope->pids.at[0],
+			     scope->pids.len > 1 ? " or the others" : "");
 }
 
 struct capture *capture_open(const struct scope *scope, const struct capture_options *options)
@@ -202,6 +208,27 @@ static bool task_records_were_lost(struct capture *capture)
 	       capture->losses.of_tasks != before;
 }
 
+void capture_set_supplier(struct capture *capture, void (*supply)(void *context), void *context)
+{
+	capture->supply = supply;
+	capture->supplier = context;
+}
+
+void capture_add(struct capture *capture, struct queued *item)
+{
+	queue_add(&capture->queue, item);
+}
+
+static void add_gap(struct capture *capture, uint32_t type, uint64_t time)
+{
+	struct queued *gap = mem_zalloc(sizeof(*gap));
+
+	gap->record = (struct record){ .type = type, .time = time };
+	if (type == RECORD_GAP)
+		gap->record.gap_end = capture_now(capture);
+	capture_add(capture, gap);
+}
+
 const struct queue *capture_look_ahead(struct capture *capture)
 {
 	uint64_t gap_time = UINT64_MAX;
@@ -218,13 +245,10 @@ const struct queue *capture_look_ahead(struct capture *capture)
 		if (pass.was_full || pass.corrupt_bytes)
 			gap_time = MIN(gap_time, capture->last_time);
 	}
-	if (gap_time != UINT64_MAX && (task_records_were_lost(capture) || is_corrupt)) {
-		struct queued *gap = mem_zalloc(sizeof(*gap));
-
-		gap->record.type = PERF_RECORD_LOST;
-		gap->record.time = gap_time;
-		queue_add(&capture->queue, gap);
-	}
+	if (gap_time != UINT64_MAX && (task_records_were_lost(capture) || is_corrupt))
+		add_gap(capture, PERF_RECORD_LOST, gap_time);
+	if (gap_time != UINT64_MAX)
+		add_gap(capture, RECORD_GAP, gap_time);
 	return &capture->queue;
 }
 
@@ -235,8 +259,11 @@ bool capture_step(struct capture *capture, bool is_last,
 	uint64_t horizon = capture_now(capture) - (is_last || capture->is_urgent ? 0 : SLACK_NS);
 	struct queued *item;
 
+	capture->horizon = horizon;
 	record_clock_follow_wall(&capture->clock);
 	capture_look_ahead(capture);
+	if (capture->supply)
+		capture->supply(capture->supplier);
 	while ((item = queue_take(&capture->queue, horizon))) {
 		for (int role = 0; role < SET_ROLES && item->record.type == PERF_RECORD_EXIT;
 		     role++)
@@ -250,6 +277,21 @@ bool capture_step(struct capture *capture, bool is_last,
 		capture->sets[SET_RETIRED] = NULL;
 	}
 	return has_threads;
+}
+
+uint64_t capture_horizon(const struct capture *capture)
+{
+	return capture->horizon;
+}
+
+uint64_t capture_monotonic_time(const struct capture *capture, uint64_t time)
+{
+	return time + capture->clock.namespace_offset;
+}
+
+uint64_t capture_count(const struct capture *capture, size_t index)
+{
+	return capture->sets[SET_SAMPLES] ? event_set_count(capture->sets[SET_SAMPLES], index) : 0;
 }
 
 uint64_t capture_lost(const struct capture *capture)

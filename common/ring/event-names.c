@@ -1,9 +1,10 @@
+/* Parsing the names of perf events, and trying whether we may use them. */
 #include <dirent.h>
 #include <errno.h>
 #include <unistd.h>
 
-#include <pi/event-names.h>
-#include <pi/number.h>
+#include <pi/base/number.h>
+#include <pi/ring/event-names.h>
 
 #define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
 #define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
@@ -186,31 +187,69 @@ const char *event_parse(struct str name, struct named_event *event)
 		event->attr.config = config;
 		return NULL;
 	}
+	str_copy(event->bare_name, sizeof(event->bare_name), name);
 	if (name.len && !str_has(name, '/'))
 		each_entry(PMU_DIRECTORY, try_pmu, &(struct search){ name, event });
 	return event->pmu[0] ? parse_sysfs(name, event)
 			     : "no such event; 'pi-stat --list' shows them";
 }
 
-static int try_on_ourselves(const struct perf_event_attr *attr)
+/* Makes @attr the part of @event that @pmu counts. Returns false if it has none. */
+static bool part_for(const struct named_event *event, const char *pmu, uint32_t type,
+		     struct perf_event_attr *attr)
 {
-	int fd = perf_open(attr, 0, -1, -1);
+	*attr = event->attr;
+	if (event->kind == EVENT_HARDWARE) {
+		attr->config |= (uint64_t)type << 32;
+		return true;
+	}
+	if (attr->type == type)
+		return true;
+	attr->config = attr->config1 = attr->config2 = 0;
+	return event->bare_name[0] && str_starts(str_from(event->pmu), "cpu_") &&
+	       !pmu_set_event(pmu, event->bare_name, attr);
+}
 
-	if (fd >= 0)
+struct event_parts event_split(const struct named_event *event)
+{
+	struct event_parts parts = { 0 };
+	uint32_t type;
+
+	for (const char *const *pmu = hybrid_pmus; *pmu && event->kind != EVENT_SOFTWARE; pmu++) {
+		if (pmu_type(*pmu, &type))
+			continue;
+		if (part_for(event, *pmu, type, &parts.at[parts.len].attr))
+			parts.at[parts.len++].pmu = *pmu;
+		else
+			parts.leaves_cores_out = true;
+	}
+	return parts.len ? parts : (struct event_parts){ .at[0].attr = event->attr, .len = 1 };
+}
+
+static int try_on_ourselves(const struct named_event *event)
+{
+	const struct event_parts parts = event_split(event);
+
+	vec_foreach(part, &parts) {
+		int fd = perf_open(&part->attr, 0, -1, -1);
+
+		if (fd < 0)
+			return fd;
 		close(fd);
-	return fd < 0 ? fd : 0;
+	}
+	return 0;
 }
 
 int event_fit(struct named_event *event)
 {
-	int err = try_on_ourselves(&event->attr);
+	int err = try_on_ourselves(event);
 
 	if (event->is_of_kernel && event->attr.exclude_kernel)
 		return -EDOM;
 	if (err != -EACCES || event->is_of_kernel || event->attr.exclude_user)
 		return err;
 	event->attr.exclude_kernel = 1;
-	err = try_on_ourselves(&event->attr);
+	err = try_on_ourselves(event);
 	/* Some PMUs cannot tell the kernel from the rest. */
 	if (err == -EINVAL)
 		event->attr.exclude_kernel = 0;
@@ -225,18 +264,17 @@ int event_fit_to_count(struct named_event *event)
 		       : event_fit(event);
 }
 
-void event_explain(struct buf *out, const struct named_event *event, int err)
+struct refusal event_refusal(const struct named_event *event, int err)
 {
 	if (err == -EDOM)
-		buf_add_text(out, "it happens only in the kernel, which :u leaves out");
-	else if (err == -ERANGE)
-		buf_add_text(out, "a clock counts user and kernel time as one; leave out :u or :k");
-	else if (err == -ENOENT || err == -EOPNOTSUPP || err == -ENODEV || err == -EINVAL)
-		buf_add_text(
-			out,
-			event->kind == EVENT_SYSFS
-				? "its PMU does not support this use of it"
-				: "this machine has no counter for it, as most virtual machines have none");
-	else
-		perf_explain(out, err, event->attr.exclude_kernel ? 2 : 1);
+		return refusal_of("it happens only in the kernel, which :u leaves out", NULL);
+	if (err == -ERANGE)
+		return refusal_of("a clock counts user and kernel time as one",
+				  "leave out :u or :k");
+	if (err != -ENOENT && err != -EOPNOTSUPP && err != -ENODEV && err != -EINVAL)
+		return perf_refusal(err, event->attr.exclude_kernel ? 2 : 1);
+	if (event->kind == EVENT_SYSFS)
+		return refusal_of("its PMU does not support this use of it", NULL);
+	return refusal_of("this machine has no counter for it, as most virtual machines have none",
+			  NULL);
 }

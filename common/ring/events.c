@@ -1,9 +1,10 @@
+/* Opening a plan's events on every thread and CPU. */
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
-#include <pi/diag.h>
+#include <pi/base/diag.h>
 
 #include "events.h"
 
@@ -49,6 +50,10 @@ static int open_event(struct event_set *set, size_t index, pid_t tid, int cpu, i
 
 	if (fd < 0)
 		return fd;
+	/* The program may filter, so it comes before the ring. An event that cannot run it still
+	 * samples. */
+	if (set->plan.bpf_program)
+		ioctl(fd, PERF_EVENT_IOC_SET_BPF, set->plan.bpf_program);
 	if (ioctl(fd, PERF_EVENT_IOC_ID, &id) || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring)) {
 		err = -errno;
 		close(fd);
@@ -118,9 +123,10 @@ static void find_fresh_threads(struct attachment *attachment)
 
 static void report_refusal(pid_t pid, int err)
 {
+	const struct refusal refusal = perf_refusal(err, 2);
 	struct buf why = { 0 };
 
-	perf_explain(&why, err, 2);
+	put_refusal(&why, &refusal);
 	diag_skip("cannot observe process %d: %s", pid, buf_text(&why));
 	buf_free(&why);
 }
@@ -272,4 +278,14 @@ bool event_set_lost(const struct event_set *set, uint64_t *lost)
 		if (read(set->events.at[i]->fd, &values, sizeof(values)) == sizeof(values))
 			*lost += values.lost;
 	return set->counts_losses;
+}
+
+uint64_t event_set_count(const struct event_set *set, size_t index)
+{
+	uint64_t sum = 0, values[2];
+
+	vec_foreach(event, &set->events)
+		if ((*event)->index == index && read((*event)->fd, values, sizeof(values)) > 0)
+			sum += values[0];
+	return sum;
 }

@@ -1,8 +1,8 @@
 /* The events of one plan, opened on every thread and CPU, all writing to the CPUs' rings. */
 #pragma once
 
-#include <pi/capture.h>
-#include <pi/hash.h>
+#include <pi/base/hash.h>
+#include <pi/ring/capture.h>
 
 #include "rings.h"
 
@@ -25,8 +25,8 @@ struct event_set {
 
 enum attach_mode {
 	ATTACH_AT_EXEC,	  /* to a held command, and enabled by its exec */
-	ATTACH_REPORTING, /* to all that allow it, reporting those that do not */
-	ATTACH_QUIETLY,	  /* the same in silence */
+	ATTACH_REPORTING, /* to the processes that allow it, reporting the others */
+	ATTACH_QUIETLY,	  /* to the processes that allow it, skipping the others */
 };
 
 /* Opens @plan on @pids and their descendants. Returns NULL and sets @err if it cannot. */
@@ -36,9 +36,10 @@ struct event_set *event_set_open(const struct event_plan *plan, const struct rin
 void event_set_close(struct event_set *set);
 void event_set_free(struct event_set *set);
 
-/* Whether @record, from @event, is to be used: neither out of its time nor a second copy. */
+/* Whether to use @record from @event: it must be within the set's times, and no second copy. */
 bool event_set_admits(struct event *event, const struct record *record);
 void event_set_forget_thread(struct event_set *set, const struct rings *rings, pid_t tid);
 bool event_set_has_threads(struct event_set *set);
-/* How many of its records found no room. Returns false before Linux 6.0, which cannot say. */
+uint64_t event_set_count(const struct event_set *set, size_t index);
+/* Counts the set's records that found no room. Returns false before Linux 6.0, which cannot say. */
 bool event_set_lost(const struct event_set *set, uint64_t *lost);

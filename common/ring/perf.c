@@ -8,8 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include <pi/file.h>
-#include <pi/pmu.h>
+#include <pi/base/file.h>
+#include <pi/ring/pmu.h>
 
 int perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader)
 {
@@ -60,41 +60,45 @@ int64_t perf_setting(const char *name, int64_t fallback)
 	return file_read_int(path, &value) ? fallback : value;
 }
 
-static void explain_refusal(struct buf *out, int err, int level)
+static struct refusal explain_denial(int err, int level)
 {
 	int64_t paranoid = perf_setting("paranoid", level);
+	struct refusal why = { 0 };
 
 	if (paranoid > level) {
+		refusal_write(why.cause,
+			      "kernel.perf_event_paranoid is %" PRId64 " and must be %d or less",
+			      paranoid, level);
 		/* Debian's level 3 takes no notice of CAP_PERFMON. */
-		buf_printf(out,
-			   "kernel.perf_event_paranoid is %" PRId64 " and must be %d or less; "
-			   "run 'sudo sysctl kernel.perf_event_paranoid=%d', or run with %s",
-			   paranoid, level, level, paranoid > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
-		return;
+		refusal_write(why.remedy,
+			      "run 'sudo sysctl kernel.perf_event_paranoid=%d', or run with %s",
+			      level, paranoid > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
+		return why;
 	}
-	buf_printf(out, "%s, though kernel.perf_event_paranoid is %" PRId64 "; ", strerror(-err),
-		   paranoid);
-	buf_add_text(
-		out,
+	refusal_write(why.cause, "%s, though kernel.perf_event_paranoid is %" PRId64,
+		      strerror(-err), paranoid);
+	refusal_write(
+		why.remedy, "%s",
 		err == -EPERM
 			? "a seccomp filter or a security module forbids perf_event_open; "
 			  "give a container CAP_PERFMON, as 'docker run --cap-add PERFMON' does"
 			: "a process of another user, or a set-uid one, takes CAP_PERFMON; run as root");
+	return why;
 }
 
-void perf_explain(struct buf *out, int err, int level)
+struct refusal perf_refusal(int err, int level)
 {
+	struct refusal why = { .remedy = "raise 'ulimit -Hn'" };
 	struct rlimit limit;
 
 	if (err == -EACCES || err == -EPERM)
-		explain_refusal(out, err, level);
-	else if (err == -ENOSYS)
-		buf_add_text(out, "this kernel or sandbox has no perf events (CONFIG_PERF_EVENTS)");
-	else if (err == -EMFILE && !getrlimit(RLIMIT_NOFILE, &limit))
-		buf_printf(out,
-			   "each thread takes descriptors for each CPU, and the limit is %ju; "
-			   "raise 'ulimit -Hn'",
-			   (uintmax_t)limit.rlim_cur);
-	else
-		buf_add_text(out, strerror(-err));
+		return explain_denial(err, level);
+	if (err == -ENOSYS)
+		return refusal_of("this kernel or sandbox has no perf events (CONFIG_PERF_EVENTS)",
+				  NULL);
+	if (err != -EMFILE || getrlimit(RLIMIT_NOFILE, &limit))
+		return refusal_of(strerror(-err), NULL);
+	refusal_write(why.cause, "each thread takes descriptors for each CPU, and the limit is %ju",
+		      (uintmax_t)limit.rlim_cur);
+	return why;
 }

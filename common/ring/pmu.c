@@ -2,11 +2,13 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include <pi/file.h>
-#include <pi/number.h>
-#include <pi/pmu.h>
+#include <pi/base/file.h>
+#include <pi/base/number.h>
+#include <pi/ring/pmu.h>
 
 enum { CPU_NUMBER_MAX = 1 << 16 };
+
+const char *const hybrid_pmus[] = { "cpu_core", "cpu_atom", "cpu_lowpower", NULL };
 
 /* Takes "7" or "0-11" from a comma-separated list. */
 static bool take_range(struct str *list, uint64_t limit, uint64_t *first, uint64_t *last)

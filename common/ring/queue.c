@@ -1,5 +1,5 @@
 /* A binary heap of records, earliest first. */
-#include <pi/ring.h>
+#include <pi/ring/ring.h>
 
 bool queued_fill(struct queued *item, const struct perf_event_attr *attr, struct str bytes)
 {

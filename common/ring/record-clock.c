@@ -1,9 +1,10 @@
+/* Turning the times of records into those of the wall clock. */
 #include <fcntl.h>
 
-#include <pi/clock.h>
-#include <pi/file.h>
-#include <pi/number.h>
-#include <pi/record-clock.h>
+#include <pi/base/clock.h>
+#include <pi/base/file.h>
+#include <pi/base/number.h>
+#include <pi/ring/record-clock.h>
 
 static int64_t time_namespace_offset(void)
 {

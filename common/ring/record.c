@@ -1,18 +1,14 @@
+/* Decoding the bytes of a perf record. */
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/sysmacros.h>
 
-#include <pi/record.h>
-
-#include "cursor.h"
+#include <pi/base/cursor.h>
+#include <pi/ring/record.h>
 
 static uint64_t take64_if(struct cursor *cursor, uint64_t is_present)
 {
 	return is_present ? take64(cursor) : 0;
-}
-
-static struct str take_name(struct cursor *cursor)
-{
-	return str_cut(&cursor->rest, '\0');
 }
 
 static void take_ids(struct cursor *cursor, struct record *record)
@@ -108,14 +104,13 @@ static void take_trailer(struct cursor *body, struct record *record)
 		       (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
 			PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER);
 	size_t size = __builtin_popcountll(has) * sizeof(uint64_t);
-	struct cursor trailer = { 0 };
+	struct cursor trailer = *body;
 
-	if (size > body->rest.len) {
-		body->overran = true;
+	if (size > cursor_left(body)) {
+		cursor_fail(body);
 		return;
 	}
-	body->rest.len -= size;
-	trailer.rest = (struct str){ str_end(body->rest), size };
+	*body = take_part(&trailer, cursor_left(body) - size);
 	if (has & PERF_SAMPLE_TID)
 		take_ids(&trailer, record);
 	record->writer_tid = record->tid;
@@ -136,7 +131,7 @@ static void take_file_identity(struct cursor *cursor, struct record *record)
 	 * sets it unasked too, and rightly; no disk has the usual length as its major number.
 	 */
 	if ((record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) &&
-	    (record->attr->build_id || record_is_made_up(record) ||
+	    ((attr_flags(record->attr) & ATTR_BUILD_ID) || record_is_made_up(record) ||
 	     len_or_major == BUILD_ID_ROOM)) {
 		mmap->build_id = take_array(cursor, BUILD_ID_ROOM, 1);
 		mmap->build_id.len = MIN(mmap->build_id.len, len_or_major & 0xff);
@@ -158,9 +153,10 @@ static void take_mmap(struct cursor *cursor, struct record *record)
 	mmap->is_code = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
 	if (record->type == PERF_RECORD_MMAP2) {
 		take_file_identity(cursor, record);
-		take64(cursor); /* protection and flags */
+		take32(cursor); /* the protection */
+		mmap->is_shared = take32(cursor) & MAP_SHARED;
 	}
-	mmap->name = take_name(cursor);
+	mmap->name = take_padded_name(cursor);
 }
 
 static void take_task(struct cursor *cursor, struct record *record)
@@ -178,7 +174,7 @@ static void take_task(struct cursor *cursor, struct record *record)
 
 bool record_decode(const struct perf_event_attr *attr, struct str bytes, struct record *record)
 {
-	struct cursor cursor = { .rest = bytes };
+	struct cursor cursor = cursor_of(bytes);
 
 	/* gcc would make memset() a "rep stos", which takes as long as all the rest. */
 	explicit_bzero(record, sizeof(*record));
@@ -197,7 +193,7 @@ bool record_decode(const struct perf_event_attr *attr, struct str bytes, struct 
 		break;
 	case PERF_RECORD_COMM:
 		take_ids(&cursor, record);
-		record->comm = take_name(&cursor);
+		record->comm = take_padded_name(&cursor);
 		break;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
@@ -215,7 +211,7 @@ bool record_decode(const struct perf_event_attr *attr, struct str bytes, struct 
 		record->deferred.frames = take_array(&cursor, take64(&cursor), sizeof(uint64_t));
 		break;
 	}
-	return !cursor.overran;
+	return !cursor.has_failed;
 }
 
 bool record_event_id(uint64_t sample_type, struct str bytes, uint64_t *id)
@@ -223,7 +219,7 @@ bool record_event_id(uint64_t sample_type, struct str bytes, uint64_t *id)
 	const uint64_t ahead_in_sample =
 		PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
 	const uint64_t behind_in_trailer = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
-	struct cursor cursor = { .rest = bytes };
+	struct cursor cursor = cursor_of(bytes);
 	bool is_sample = (uint32_t)take64(&cursor) == PERF_RECORD_SAMPLE;
 	size_t distance = 0;
 
@@ -233,9 +229,11 @@ bool record_event_id(uint64_t sample_type, struct str bytes, uint64_t *id)
 		distance = sizeof(*id) *
 			   __builtin_popcountll(sample_type &
 						(is_sample ? ahead_in_sample : behind_in_trailer));
-	if (cursor.rest.len < distance + sizeof(*id))
+	if (cursor_left(&cursor) < distance + sizeof(*id))
 		return false;
-	memcpy(id, is_sample ? cursor.rest.ptr + distance : str_end(bytes) - distance - sizeof(*id),
+	memcpy(id,
+	       is_sample ? cursor_rest(&cursor).ptr + distance
+			 : str_end(bytes) - distance - sizeof(*id),
 	       sizeof(*id));
 	return true;
 }

@@ -1,7 +1,8 @@
+/* Reading the records of one perf ring. */
 #include <limits.h>
 #include <sys/param.h>
 
-#include <pi/ring.h>
+#include <pi/ring/ring.h>
 
 /* The largest record that we ask for: a mapping with the longest path. */
 #define RECORD_SIZE_MAX (PATH_MAX + 256)

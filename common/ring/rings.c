@@ -1,10 +1,11 @@
+/* Mapping a ring for each CPU, within the limit on locked memory. */
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <pi/diag.h>
+#include <pi/base/diag.h>
 
 #include "rings.h"
 
@@ -56,20 +57,18 @@ static int map_all(struct rings *rings, size_t size, bool is_urgent, bool *is_to
 
 static void report(int err, bool is_too_large)
 {
-	struct buf why = { 0 };
+	struct refusal why = perf_refusal(err, 2);
 	struct rlimit limit = { 0 };
 
-	if (is_too_large) {
-		getrlimit(RLIMIT_MEMLOCK, &limit);
-		diag_error("no locked memory is left for perf rings: kernel.perf_event_mlock_kb is "
-			   "%" PRId64
-			   " and 'ulimit -l' is %ju; raise either, or end another profiler",
-			   perf_setting("mlock_kb", 0), (uintmax_t)limit.rlim_cur >> 10);
+	if (!is_too_large) {
+		diag_refusal(&why, "cannot use perf events");
 		return;
 	}
-	perf_explain(&why, err, 2);
-	diag_error("cannot use perf events: %s", buf_text(&why));
-	buf_free(&why);
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	refusal_write(why.cause, "kernel.perf_event_mlock_kb is %" PRId64 " and 'ulimit -l' is %ju",
+		      perf_setting("mlock_kb", 0), (uintmax_t)limit.rlim_cur >> 10);
+	refusal_write(why.remedy, "raise either, or end another profiler");
+	diag_refusal(&why, "no locked memory is left for perf rings");
 }
 
 bool rings_open(struct rings *rings, size_t wanted, bool is_urgent)
@@ -79,8 +78,9 @@ bool rings_open(struct rings *rings, size_t wanted, bool is_urgent)
 	bool is_too_large;
 
 	if (err) {
-		diag_error("cannot read the list of online CPUs: %s; is /sys mounted?",
-			   strerror(-err));
+		const struct refusal why = refusal_of(strerror(-err), "is /sys mounted?");
+
+		diag_refusal(&why, "cannot read the list of online CPUs");
 		return false;
 	}
 	while (size < wanted)

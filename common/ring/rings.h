@@ -3,10 +3,10 @@
 
 #include <poll.h>
 
-#include <pi/pmu.h>
-#include <pi/ring.h>
+#include <pi/ring/pmu.h>
+#include <pi/ring/ring.h>
 
-/* The arrays run in step with @cpus. Empty when zeroed. */
+/* @fds and @at have an item for each of @cpus. Empty when zeroed. */
 struct rings {
 	struct cpus cpus;
 	struct pollfd *fds;
@@ -14,6 +14,6 @@ struct rings {
 	size_t len;
 };
 
-/* Reports why, and returns false, if it cannot. */
+/* Maps a ring of at most @size bytes for each CPU. Reports why and returns false on failure. */
 bool rings_open(struct rings *rings, size_t size, bool is_urgent);
 void rings_close(struct rings *rings);

@@ -1,31 +1,58 @@
 /* A sampled memory access. */
-#include <pi/escape.h>
-#include <pi/rows.h>
+#include <pi/base/escape.h>
+#include <pi/rows/rows.h>
 
 void access_columns(struct columns *offered)
 {
 	columns_add(offered,
 		    "pid tid time comm source op addr region data loc level latency period",
-		    "ip cpu width page cacheline tlb snoop locked phys");
+		    "ip cpu width page cacheline tlb snoop locked phys shared");
 }
 
-static void put_address_field(struct buf *out, int column, const struct sample *sample)
+/* The address that @column is about, or 0. */
+static uint64_t address_for(int column, const struct access *access)
 {
-	uint64_t address = column == COL_IP || column == COL_LOC ? sample->access.ip
-			   : column == COL_PHYS			 ? sample->access.phys
-								 : sample->access.addr;
+	switch (column) {
+	case COL_IP:
+	case COL_LOC:
+		return access->ip;
+	case COL_PHYS:
+		return access->phys;
+	case COL_BASE:
+		return access->base;
+	case COL_REGION:
+	case COL_ALLOC_OFFSET:
+		return access->addr ? access->addr : access->base;
+	default:
+		return access->addr;
+	}
+}
+
+static void put_instruction(struct buf *out, const struct access_sample *sample,
+			    const struct place *place)
+{
+	if (sample_is_in_kernel(sample->record)) {
+		put_kernel_location(out, sample->process, sample->access.ip);
+	} else if (sample->function.len) {
+		buf_add(out, sample->function);
+		put_source_line(out, sample->line);
+	} else {
+		put_code_location(out, sample->process, place, sample->access.ip);
+	}
+}
+
+static void put_address_field(struct buf *out, int column, const struct access_sample *sample)
+{
+	uint64_t address = address_for(column, &sample->access);
 	struct place place;
 
 	if (!address)
 		return;
-	if (column == COL_LOC || column == COL_DATA || column == COL_REGION)
+	if (column == COL_LOC || column == COL_DATA || column == COL_REGION || column == COL_SHARED)
 		tracker_locate(sample->tracker, sample->process, address, &place);
 	switch (column) {
 	case COL_LOC:
-		if (sample_is_in_kernel(sample->record))
-			put_kernel_location(out, sample->process, address);
-		else
-			put_code_location(out, sample->process, &place, address);
+		put_instruction(out, sample, &place);
 		break;
 	case COL_DATA:
 		put_place_location(out, &place);
@@ -35,8 +62,11 @@ static void put_address_field(struct buf *out, int column, const struct sample *
 			buf_add(out, STR("[kernel]"));
 		put_place_region(out, &place);
 		break;
+	case COL_SHARED:
+		put_place_shared(out, &place);
+		break;
 	case COL_PAGE:
-		put_hex(out, PAGE_DOWN(address));
+		put_hex(out, tracker_page_of(sample->tracker, address));
 		break;
 	case COL_CACHELINE:
 		put_hex(out, address & ~(CACHE_LINE_BYTES - 1));
@@ -44,6 +74,16 @@ static void put_address_field(struct buf *out, int column, const struct sample *
 	default:
 		put_hex(out, address);
 	}
+}
+
+static void put_block_field(struct buf *out, int column, const struct access_sample *sample)
+{
+	if (column == COL_ALLOC_STACK)
+		put_alloc_stack(out, sample->alloc_stacks, sample->block->stack);
+	else if (column == COL_ALLOC_SIZE)
+		put_uint(out, sample->block->size);
+	else
+		put_hex(out, address_for(column, &sample->access) - sample->block->address);
 }
 
 static void put_if_known(struct buf *out, uint64_t count)
@@ -54,7 +94,7 @@ static void put_if_known(struct buf *out, uint64_t count)
 
 bool access_field(struct buf *out, int column, void *row)
 {
-	const struct sample *sample = row;
+	const struct access_sample *sample = row;
 	const struct record *record = sample->record;
 	const struct access *access = &sample->access;
 
@@ -102,6 +142,18 @@ bool access_field(struct buf *out, int column, void *row)
 	case COL_LOCKED:
 		if (access->lock != LOCK_UNKNOWN)
 			put_uint(out, access->lock == LOCK_HELD);
+		break;
+	case COL_ALLOC_STACK:
+	case COL_ALLOC_SIZE:
+	case COL_ALLOC_OFFSET:
+		if (sample->block)
+			put_block_field(out, column, sample);
+		break;
+	case COL_STACK:
+		if (sample->frames)
+			put_stack(
+				out, sample->frames,
+				&(struct unwind_subject){ sample->tracker, sample->process, NULL });
 		break;
 	default:
 		put_address_field(out, column, sample);

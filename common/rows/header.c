@@ -1,11 +1,11 @@
 /* The facts in a perf.data's header. */
 #include <inttypes.h>
 
-#include <pi/escape.h>
-#include <pi/rows.h>
+#include <pi/base/escape.h>
+#include <pi/rows/rows.h>
 
 /* The next row. Its value is built in place, as a field. */
-struct facts {
+struct header_row {
 	struct writer *writer;
 	const char *section;
 	struct str key;
@@ -14,7 +14,7 @@ struct facts {
 
 static bool fact_field(struct buf *out, int column, void *row)
 {
-	const struct facts *facts = row;
+	const struct header_row *facts = row;
 
 	if (column == COL_SECTION)
 		buf_add_text(out, facts->section);
@@ -26,7 +26,7 @@ static bool fact_field(struct buf *out, int column, void *row)
 }
 
 /* What the file does not say has no row. */
-static void emit(struct facts *facts, const char *key)
+static void emit(struct header_row *facts, const char *key)
 {
 	facts->key = str_from(key);
 	if (facts->value.len)
@@ -34,27 +34,27 @@ static void emit(struct facts *facts, const char *key)
 	facts->value.len = 0;
 }
 
-static void emit_text(struct facts *facts, const char *key, const char *text)
+static void emit_text(struct header_row *facts, const char *key, const char *text)
 {
 	put_name(&facts->value, text);
 	emit(facts, key);
 }
 
-static void emit_count(struct facts *facts, const char *key, uint64_t count)
+static void emit_count(struct header_row *facts, const char *key, uint64_t count)
 {
 	if (count)
 		put_uint(&facts->value, count);
 	emit(facts, key);
 }
 
-static void emit_time(struct facts *facts, const char *key, uint64_t time, uint64_t to_wall)
+static void emit_time(struct header_row *facts, const char *key, uint64_t time, uint64_t to_wall)
 {
 	if (time)
 		put_decimal(&facts->value, time + to_wall, 6);
 	emit(facts, key);
 }
 
-static void emit_recording(struct facts *facts, const struct perf_header *header)
+static void emit_recording(struct header_row *facts, const struct perf_header *header)
 {
 	static const char *const forms[] = { "file", "pipe", "directory" };
 
@@ -69,7 +69,7 @@ static void emit_recording(struct facts *facts, const struct perf_header *header
 	emit_time(facts, "last_sample", header->last_sample, header->to_wall);
 }
 
-static void emit_machine(struct facts *facts, const struct perf_header *header)
+static void emit_machine(struct header_row *facts, const struct perf_header *header)
 {
 	facts->section = "machine";
 	emit_text(facts, "host", header->host);
@@ -100,7 +100,7 @@ static void put_sample_fields(struct buf *out, uint64_t sample_type)
 	}
 }
 
-static void emit_event(struct facts *facts, const struct recorded_event *event)
+static void emit_event(struct header_row *facts, const struct recorded_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
 	struct buf *out = &facts->value;
@@ -121,7 +121,7 @@ static void emit_event(struct facts *facts, const struct recorded_event *event)
 	emit(facts, event->name);
 }
 
-static void emit_group(struct facts *facts, const struct perf_header *header,
+static void emit_group(struct header_row *facts, const struct perf_header *header,
 		       const struct recorded_group *group)
 {
 	for (size_t i = group->leader; i < header->events.len && i - group->leader < group->members;
@@ -134,7 +134,7 @@ static void emit_group(struct facts *facts, const struct perf_header *header,
 
 void view_header(struct writer *writer, const struct perf_header *header)
 {
-	struct facts facts = { .writer = writer };
+	struct header_row facts = { .writer = writer };
 	struct buf key = { 0 };
 
 	emit_recording(&facts, header);

@@ -1,6 +1,6 @@
 /* A sample with its stack. */
-#include <pi/escape.h>
-#include <pi/rows.h>
+#include <pi/base/escape.h>
+#include <pi/rows/rows.h>
 
 void profile_columns(struct columns *offered)
 {
@@ -10,6 +10,8 @@ void profile_columns(struct columns *offered)
 bool profile_field(struct buf *out, int column, void *row)
 {
 	const struct profile_sample *sample = row;
+	const struct blocked_call *call = &sample->call;
+	struct place place;
 
 	switch (column) {
 	case COL_PID:
@@ -36,10 +38,24 @@ bool profile_field(struct buf *out, int column, void *row)
 		break;
 	case COL_IP:
 		if (sample->frames->len)
-			put_hex(out, sample->frames->at[0]);
+			put_hex(out, sample->frames->at[0].address);
 		break;
 	case COL_LOC:
 		put_top_frame(out, sample->frames, &sample->subject);
+		break;
+	case COL_SYSCALL:
+		if (call->arch)
+			put_syscall_name(out, call->arch, call->number);
+		break;
+	case COL_FUTEX:
+		if (call->futex)
+			put_hex(out, call->futex);
+		break;
+	case COL_WAITS_ON:
+		if (call->futex) {
+			subject_locate(&sample->subject, call->futex, &place);
+			put_place_location(out, &place);
+		}
 		break;
 	case COL_STACK:
 		put_stack(out, sample->frames, &sample->subject);

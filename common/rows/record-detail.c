@@ -1,7 +1,7 @@
 /* A record's type and contents in words, for one who is looking into a file. */
 #include <sys/sysmacros.h>
 
-#include <pi/escape.h>
+#include <pi/base/escape.h>
 
 #include "internal.h"
 

@@ -1,5 +1,5 @@
 /* The records of a perf.data as rows. Unlike a live one, a record here may lack any field. */
-#include <pi/escape.h>
+#include <pi/base/escape.h>
 
 #include "internal.h"
 
@@ -19,7 +19,7 @@ void view_columns(enum replay_view view, struct columns *offered)
 		break;
 	case VIEW_ACCESSES:
 		access_columns(offered);
-		columns_add(offered, NULL, "event stack mono detail");
+		columns_add(offered, NULL, "event stack mono detail base");
 		break;
 	case VIEW_TASKS:
 		task_columns(offered);
@@ -146,7 +146,7 @@ bool view_record(struct writer *writer, enum replay_view view, struct replay *re
 {
 	bool is_sample = replay->record->type == PERF_RECORD_SAMPLE;
 	struct watch_event task;
-	struct sample access;
+	struct access_sample access;
 
 	switch (view) {
 	case VIEW_SAMPLES:
@@ -166,7 +166,7 @@ bool view_record(struct writer *writer, enum replay_view view, struct replay *re
 void put_sample_field(struct buf *out, struct replay *replay, enum column_id column)
 {
 	size_t start = out->len;
-	struct sample access;
+	struct access_sample access;
 
 	recorded_field(out, column,
 		       &(struct recorded_row){ replay, profile_field, &replay->sample });

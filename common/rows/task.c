@@ -1,14 +1,61 @@
 /* What a process did. */
+#include <fcntl.h>
+#include <limits.h>
 #include <sys/wait.h>
 
-#include <pi/escape.h>
-#include <pi/rows.h>
+#include <pi/base/errno-name.h>
+#include <pi/base/escape.h>
+#include <pi/rows/rows.h>
 
 void task_columns(struct columns *offered)
 {
 	columns_add(offered, "pid time action ppid uid host comm status elapsed args",
 		    "code signal core cpu_time peak_rss target target_comm args_cut exe cwd cgroup "
 		    "container unit nspid parent_comm depth source");
+}
+
+static void show(struct columns *offered, enum column_id id)
+{
+	offered->at[columns_find_id(offered, id)].shown = true;
+}
+
+void watch_columns(struct columns *offered, unsigned int actions)
+{
+	struct columns of_lives = { 0 };
+
+	task_columns(actions & ~WATCH_PATH_ACTIONS ? offered : &of_lives);
+	if (of_lives.len)
+		columns_add(offered, "pid time action comm", "");
+	vec_foreach(column, &of_lives)
+		columns_add(offered, "", column->name);
+	vec_free(&of_lives);
+	columns_add(offered, "", "error path dir mode");
+	if (actions & WATCH_PATH_ACTIONS) {
+		show(offered, COL_ERROR);
+		show(offered, COL_PATH);
+	}
+	if (actions & 1u << WATCH_SIGNAL) {
+		show(offered, COL_SIGNAL);
+		show(offered, COL_TARGET);
+	}
+}
+
+static void put_error(struct buf *out, int error)
+{
+	if (errno_name(error))
+		buf_add_text(out, errno_name(error));
+	else
+		put_int(out, error);
+}
+
+static void put_mode(struct buf *out, int64_t flags)
+{
+	static const char *const modes[O_ACCMODE + 1] = {
+		[O_RDONLY] = "r", [O_WRONLY] = "w", [O_RDWR] = "rw"
+	};
+
+	if (!(flags & O_PATH))
+		buf_add_text(out, modes[flags & O_ACCMODE]);
 }
 
 static void put_pid(struct buf *out, pid_t pid)
@@ -74,6 +121,9 @@ const char *task_filter_problem(struct writer *writer, unsigned int actions)
 		return "no status can match; it is a code from 0 to 255, or a name such as SIGSEGV";
 	if (!admits_an_ending(writer, COL_SIGNAL))
 		return "no signal can match; it is a name such as SIGSEGV";
+	if (!(actions & WATCH_PATH_ACTIONS) && !(writer_admits(writer, COL_ERROR, STR("-")) &&
+						 writer_admits(writer, COL_PATH, STR("-"))))
+		return "only the rows of -e open and -e exec-error have an error or a path";
 	return NULL;
 }
 
@@ -151,6 +201,21 @@ bool task_field(struct buf *out, int column, void *row)
 		break;
 	case COL_EXE:
 		put_text(out, texts[WATCH_EXE]);
+		break;
+	case COL_ERROR:
+		if (event->error)
+			put_error(out, event->error);
+		break;
+	case COL_PATH:
+		put_text(out, texts[WATCH_PATH]);
+		if (texts[WATCH_PATH].len == PATH_MAX)
+			buf_add_text(out, " [truncated]");
+		break;
+	case COL_DIR:
+		put_text(out, texts[WATCH_DIR]);
+		break;
+	case COL_MODE:
+		put_known(out, put_mode, event->open_flags);
 		break;
 	case COL_CWD:
 		put_text(out, texts[WATCH_CWD]);

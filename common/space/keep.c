@@ -1,16 +1,15 @@
+/* Copying the objects that were seen to the directory of --keep. */
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/param.h>
-#include <sys/random.h>
 #include <unistd.h>
 
-#include <pi/diag.h>
-#include <pi/file.h>
-#include <pi/keep.h>
-#include <pi/number.h>
+#include <pi/base/diag.h>
+#include <pi/base/file.h>
+#include <pi/space/keep.h>
 
 enum { CHUNK_SIZE = 256 << 10 };
 /* A target could map a sparse file of any size. */
@@ -27,8 +26,9 @@ static struct {
 	int first_error;
 } keeping;
 
-static int copy_contents(const struct elf_file *file, int to)
+static int copy_contents(int to, const void *original)
 {
+	const struct elf_file *file = original;
 	uint64_t size = elf_file_size(file);
 	char *chunk = mem_resize(NULL, CHUNK_SIZE, 1);
 	int err = size > OBJECT_SIZE_MAX ? -EFBIG : 0;
@@ -43,31 +43,6 @@ static int copy_contents(const struct elf_file *file, int to)
 	return elf_file_has_changed(file) ? -ESTALE : err;
 }
 
-/* A reader sees all of it or none. Others may read the copy only if they could the original. */
-static int write_copy(const struct elf_file *file, int dir, const char *name)
-{
-	bool is_public = file->fd < 0 || (file->as_opened.st_mode & S_IROTH);
-	struct buf temporary = { 0 };
-	uint64_t random = 0;
-	int fd, err;
-
-	if (getrandom(&random, sizeof(random), GRND_NONBLOCK) < 0)
-		random = (uint64_t)getpid();
-	buf_add_text(&temporary, ".partial-");
-	put_hex(&temporary, random);
-	fd = openat(dir, buf_text(&temporary), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-		    is_public ? 0644 : 0600);
-	err = fd < 0 ? -errno : copy_contents(file, fd);
-	if (fd >= 0 && close(fd) && !err)
-		err = -errno;
-	if (!err && renameat(dir, buf_text(&temporary), dir, name))
-		err = -errno;
-	if (err && fd >= 0)
-		unlinkat(dir, buf_text(&temporary), 0);
-	buf_free(&temporary);
-	return err;
-}
-
 static int enter_directory(int parent, const char *name, int flags)
 {
 	int dir;
@@ -80,6 +55,8 @@ static int enter_directory(int parent, const char *name, int flags)
 
 static int save(const struct elf_file *file)
 {
+	/* Others may read the copy only if they could the original. */
+	bool is_public = file->fd < 0 || (file->as_opened.st_mode & S_IROTH);
 	struct buf path = { 0 };
 	char *branch, *name;
 	struct stat kept;
@@ -94,7 +71,7 @@ static int save(const struct elf_file *file)
 	err = MIN(dir, 0);
 	/* Stripping leaves the build id as it was, so of two copies the larger is the better. */
 	if (!err && (fstatat(dir, name, &kept, 0) || (uint64_t)kept.st_size < elf_file_size(file)))
-		err = write_copy(file, dir, name);
+		err = file_publish(dir, name, is_public, copy_contents, file);
 	if (dir >= 0)
 		close(dir);
 	buf_free(&path);

@@ -4,8 +4,9 @@
  */
 #include <sys/param.h>
 
-#include <pi/diag.h>
-#include <pi/number.h>
+#include <pi/base/clock.h>
+#include <pi/base/diag.h>
+#include <pi/base/number.h>
 
 #include "tracker-internal.h"
 
@@ -175,12 +176,15 @@ static bool is_too_new(const struct map *map, void *context)
 static void read_mappings(struct tracker *tracker, struct tracked *process)
 {
 	struct newer_mappings newer = { 0 };
+	/* By CPU time, since on a busy machine we may lose the CPU for far longer than this takes.
+	 */
+	int64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	const struct queue *ahead;
 
 	process->read_at = capture_now(tracker->live);
 	if (!tracker_open_proc(tracker, process) || maps_read(&tracker->maps, &tracker->proc))
 		return;
-	process->read_cost = (int64_t)(capture_now(tracker->live) - process->read_at);
+	process->read_cost = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
 	if (!tracker_proc_was_current(tracker, process))
 		return;
 	ahead = capture_look_ahead(tracker->live);
@@ -225,10 +229,16 @@ void tracker_locate(struct tracker *tracker, struct tracked *process, uint64_t a
 {
 	bool is_found = space_locate(&process->space, address, place);
 	int64_t age = (int64_t)(tracker->now - process->read_at);
-	uint64_t page = PAGE_DOWN(address);
+	uint64_t page = page_down(tracker->objects, address);
 	bool is_due;
 
 	if (!tracker->can_ask_proc || process->has_ended || age <= 0)
+		return;
+	/* Locations of code in no file tell when the process started. A fork's record does not. */
+	if (!process->start_ticks && place->is_code && !place->object)
+		tracker_open_proc(tracker, process);
+	/* Programs move their data, but never the code of a file. */
+	if (is_found && place->is_code && place->object)
 		return;
 	is_due = age > MAX(may_have_moved(process, place) ? 0 : REREAD_NS,
 			   process->read_cost * REREAD_COST_FACTOR);
@@ -239,6 +249,11 @@ void tracker_locate(struct tracker *tracker, struct tracked *process, uint64_t a
 	read_mappings(tracker, process);
 	if (!space_locate(&process->space, address, place))
 		idmap_put(&process->missed_pages, page, process);
+}
+
+uint64_t tracker_page_of(const struct tracker *tracker, uint64_t address)
+{
+	return page_down(tracker->objects, address);
 }
 
 void put_code_location(struct buf *out, const struct tracked *process, const struct place *place,

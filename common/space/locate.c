@@ -5,7 +5,11 @@
  * .bss has no offset at all. But only one segment is code, so a neighbouring mapping of code gives
  * the bias of the whole load, which the address's own mapping must then agree with.
  */
+#include <inttypes.h>
 #include <sys/param.h>
+#include <sys/sysmacros.h>
+
+#include <pi/base/number.h>
 
 #include "internal.h"
 
@@ -30,7 +34,7 @@ static bool bias_by(const struct mapping *mapping, const struct elf_segment *seg
 {
 	*bias = mapping->start - mapping->offset - (segment->address - segment->offset);
 	return segment->is_code == mapping->is_code &&
-	       mapping->offset >= PAGE_DOWN(segment->offset) &&
+	       mapping->offset >= page_down(mapping->object->owner, segment->offset) &&
 	       mapping->offset < segment->offset + segment->file_size;
 }
 
@@ -38,14 +42,17 @@ static bool bias_by(const struct mapping *mapping, const struct elf_segment *seg
  * To get huge pages, a program may copy its code and move the copy over the original. Sets
  * @original to what was mapped before, if @mapping fills a gap just where the next file has code.
  */
-static bool is_moved_code(struct space *space, struct mapping *mapping, struct mapping *original)
+static bool is_moved_code(struct space *space, const struct mapping *mapping,
+			  struct mapping *original)
 {
-	struct mapping *next = mapping_after(mapping);
 	const struct elf_file *file;
+	const struct mapping *next;
 	uint64_t bias;
 
-	if (!mapping->is_code || !object_is_anonymous(mapping->object) || !next ||
-	    next->object->kind != MAP_KIND_FILE || next->start != mapping->end)
+	if (!mapping->is_code || !object_is_anonymous(mapping->object))
+		return false;
+	next = mapping_above(space->mappings, mapping->start);
+	if (!next || next->object->kind != MAP_KIND_FILE || next->start != mapping->end)
 		return false;
 	/* A library's mappings linger after dlclose(). */
 	if (next->object != space->program &&
@@ -56,9 +63,10 @@ static bool is_moved_code(struct space *space, struct mapping *mapping, struct m
 		if (!bias_by(next, &file->segments.at[i], &bias))
 			continue;
 		vec_foreach(text, &file->segments) {
-			uint64_t end = PAGE_UP(text->address + text->file_size);
+			uint64_t end = page_up(space->objects, text->address + text->file_size);
 
-			if (!text->is_code || mapping->start - bias < PAGE_DOWN(text->address) ||
+			if (!text->is_code ||
+			    mapping->start - bias < page_down(space->objects, text->address) ||
 			    (next->is_code ? mapping->end - bias > end
 					   : mapping->end - bias != end))
 				continue;
@@ -75,6 +83,8 @@ static bool is_moved_code(struct space *space, struct mapping *mapping, struct m
 static bool locate_by(const struct mapping *code, const struct elf_file *file,
 		      const struct mapping *mapping, uint64_t address, struct place *place)
 {
+	const struct objects *objects = code->object->owner;
+
 	vec_foreach(text, &file->segments) {
 		uint64_t bias, file_end;
 		const struct elf_segment *segment =
@@ -82,8 +92,9 @@ static bool locate_by(const struct mapping *code, const struct elf_file *file,
 
 		if (!segment)
 			continue;
-		file_end = segment->file_size ? PAGE_UP(segment->address + segment->file_size)
-					      : PAGE_DOWN(segment->address);
+		file_end = segment->file_size
+				   ? page_up(objects, segment->address + segment->file_size)
+				   : page_down(objects, segment->address);
 		if (is_of_file(mapping) ? mapping->start - mapping->offset - bias !=
 						  segment->address - segment->offset
 					: address - bias < file_end)
@@ -96,11 +107,11 @@ static bool locate_by(const struct mapping *code, const struct elf_file *file,
 }
 
 /* @start is a mapping of the file; @mapping is the same, or anonymous memory just above it. */
-static bool locate_near(struct space *space, struct mapping *start, const struct mapping *mapping,
-			uint64_t address, struct place *place)
+static bool locate_near(struct space *space, const struct mapping *start,
+			const struct mapping *mapping, uint64_t address, struct place *place)
 {
 	for (int upwards = 0; upwards < 2; upwards++) {
-		struct mapping *near = start;
+		const struct mapping *near = start;
 
 		for (int i = 0; near && i < NEIGHBOURS_MAX; i++) {
 			const struct elf_file *file;
@@ -124,7 +135,8 @@ static bool locate_near(struct space *space, struct mapping *start, const struct
 					return true;
 				}
 			}
-			near = upwards ? mapping_after(near) : mapping_before(near);
+			near = upwards ? mapping_above(space->mappings, near->start)
+				       : mapping_below(space->mappings, near->start);
 		}
 	}
 	return false;
@@ -134,16 +146,16 @@ static bool locate_near(struct space *space, struct mapping *start, const struct
  * After dlclose() our mappings of a library linger, and new memory may land where its .bss was.
  * Returns false, with no location, if that cannot be ruled out.
  */
-static bool locate_in_bss(struct space *space, struct mapping *mapping, uint64_t address,
+static bool locate_in_bss(struct space *space, const struct mapping *mapping, uint64_t address,
 			  struct place *place)
 {
-	struct mapping *data = mapping_before(mapping);
+	const struct mapping *data = mapping_below(space->mappings, mapping->start);
 	bool came_with_load =
 		data && is_of_file(data) && !mapping->snapshot && !mapping->reuses_anon;
 	struct place found = *place;
 
 	for (int i = 0; data && object_is_anonymous(data->object) && i < NEIGHBOURS_MAX; i++)
-		data = mapping_before(data);
+		data = mapping_below(space->mappings, data->start);
 	if (!data || !is_of_file(data) || !locate_near(space, data, mapping, address, &found))
 		return true;
 	if (!came_with_load && data->object != space->program &&
@@ -169,13 +181,16 @@ static void remember_code(struct space *space, const struct mapping *mapping, ui
 
 static bool search_mappings(struct space *space, uint64_t address, struct place *place)
 {
-	struct mapping *mapping = mapping_at(space, address), moved;
+	const struct mapping *mapping = mapping_at(space->mappings, address);
+	struct mapping moved;
 
 	*place = (struct place){ 0 };
 	if (!mapping)
 		return false;
 	place->mapped = mapping->object;
 	place->is_code = mapping->is_code;
+	place->is_shared = mapping->is_shared;
+	place->mapped_offset = mapping->offset + (address - mapping->start);
 	if (is_moved_code(space, mapping, &moved) &&
 	    locate_by(&moved, moved.object->file, &moved, address, place))
 		return true;
@@ -183,7 +198,7 @@ static bool search_mappings(struct space *space, uint64_t address, struct place 
 		return locate_in_bss(space, mapping, address, place);
 	if (is_of_file(mapping))
 		locate_near(space, mapping, mapping, address, place);
-	if (place->is_code && place->object && !place->is_file_offset)
+	if (place->is_code && place->object && !place->is_file_offset && !place->is_shared)
 		remember_code(space, mapping, address, place);
 	return true;
 }
@@ -199,7 +214,8 @@ bool space_locate(struct space *space, uint64_t address, struct place *place)
 
 const struct object *space_load_at(struct space *space, uint64_t address, uint64_t *bias)
 {
-	struct mapping *mapping = mapping_at(space, address), moved;
+	const struct mapping *mapping = mapping_at(space->mappings, address);
+	struct mapping moved;
 	const struct elf_file *file;
 
 	if (!mapping || !mapping->is_code)
@@ -221,10 +237,34 @@ void put_place_location(struct buf *out, const struct place *place)
 	put_location_value(out, place->value, place->is_file_offset);
 }
 
-void put_place_region(struct buf *out, const struct place *place)
+struct str place_region(const struct place *place)
 {
 	const struct object *named = place->object ? place->object : place->mapped;
 
-	if (named)
-		buf_add(out, buf_str(&named->region));
+	return named ? buf_str(&named->region) : STR("");
+}
+
+void put_place_region(struct buf *out, const struct place *place)
+{
+	buf_add(out, place_region(place));
+}
+
+void put_place_shared(struct buf *out, const struct place *place)
+{
+	const struct object_identity *identity;
+	struct str key;
+	uint64_t number;
+
+	if (!place->is_shared)
+		return;
+	identity = &place->mapped->identity;
+	key = str_from(place->mapped->path);
+	/* A System V segment shows its id as its inode, which other memory may have too. */
+	if (str_strip_prefix(&key, "/SYSV") && parse_hex(key, &number))
+		buf_printf(out, "sysv:%" PRIx64, number);
+	else if (identity->inode)
+		buf_printf(out, "%u:%u", major(identity->device), minor(identity->device));
+	else
+		return;
+	buf_printf(out, ":%" PRIu64 "+0x%" PRIx64, identity->inode, place->mapped_offset);
 }

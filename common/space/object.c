@@ -3,29 +3,28 @@
 #include <linux/magic.h>
 #include <sys/ioctl.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
-#include <pi/escape.h>
-#include <pi/keep.h>
-#include <pi/mapped-file.h>
-#include <pi/number.h>
+#include <pi/base/escape.h>
+#include <pi/base/number.h>
+#include <pi/proc/mapped-file.h>
+#include <pi/space/keep.h>
 
 #include "internal.h"
 
 /* Enough for the next of many short commands to find its libraries ready. */
 enum { IDLE_OBJECTS_MAX = 128 };
 
-struct objects {
-	const struct past *past;
-	struct idmap by_key;
-	TAILQ_HEAD(, object) idle;
-	size_t idle_count;
-};
-
 struct objects *objects_new(const struct past *past)
 {
 	struct objects *objects = mem_zalloc(sizeof(*objects));
 
 	objects->past = past;
+	/* A recording does not give its page size, so space_add_record() narrows it down. */
+	if (past)
+		objects->page_size = past->arch ? past->arch->page_size_max : PAGE_SIZE_MIN;
+	else
+		objects->page_size = (uint64_t)getpagesize();
 	TAILQ_INIT(&objects->idle);
 	return objects;
 }
@@ -38,8 +37,6 @@ static void drop_oldest_idle(struct objects *objects)
 	objects->idle_count--;
 	if (idmap_get(&objects->by_key, object->key) == object)
 		idmap_remove(&objects->by_key, object->key);
-	if (object->notes)
-		object->notes->release(object->notes);
 	elf_file_close(object->file);
 	buf_free(&object->region);
 	buf_free(&object->label);
@@ -71,7 +68,7 @@ static uint64_t object_key(struct str name, const struct object_identity *identi
 	const uint64_t parts[] = {
 		hash_bytes(name),     hash_bytes(build_id_bytes(&identity->id)),
 		identity->device,     identity->inode,
-		identity->generation, identity->is_32bit_vdso,
+		identity->generation, identity->is_sibling_vdso,
 	};
 
 	return hash_bytes((struct str){ (const char *)parts, sizeof(parts) });
@@ -180,8 +177,8 @@ struct elf_file *object_file(const struct mapping *mapping, pid_t pid)
 	if (past)
 		object->file = past->find(object->path, &object->identity.id, past->context);
 	else if (object->kind == MAP_KIND_VDSO)
-		object->file = object->identity.is_32bit_vdso ? read_vdso(mapping, pid)
-							      : elf_file_open_vdso();
+		object->file = object->identity.is_sibling_vdso ? read_vdso(mapping, pid)
+								: elf_file_open_vdso();
 	if (!object->file && (object->kind == MAP_KIND_FILE || object->kind == MAP_KIND_SHM))
 		mapped_file_find(&where, accept_file, object);
 	if (object->file) {

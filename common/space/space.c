@@ -3,81 +3,44 @@
 
 /* How far above the program the kernel may start the heap. */
 #define HEAP_DISTANCE_MAX ((1ULL << 30) + (32 << 20))
-/* Where mmap() starts to look for room. A static PIE is there, and has its heap elsewhere. */
-#define MMAP_AREA (7ULL << 44)
+/* Above this there is only the kernel's own, such as x86's vsyscall page. */
+#define USER_END (1ULL << 56)
 
-/* Mappings never overlap, so one that overlaps the key is equal to it. */
-static int compare_mappings(const struct mapping *a, const struct mapping *b)
+uint64_t space_address_bits(const struct space *space)
 {
-	return a->end <= b->start ? -1 : a->start >= b->end;
+	const struct mapping *top = mapping_below(space->mappings, USER_END);
+
+	return UINT64_MAX >> __builtin_clzll((top ? top->end - 1 : 0) | UINT32_MAX);
 }
 
-RB_GENERATE_INTERNAL(mapping_tree, mapping, node, compare_mappings, __attribute__((unused)) static)
-
-static struct mapping *mapping_overlapping(struct space *space, uint64_t start, uint64_t end)
+/* mmap() looks for room in the top eighth. A static PIE is there, and has its heap elsewhere. */
+static bool is_in_mmap_area(const struct space *space, uint64_t address)
 {
-	struct mapping key = { .start = start, .end = end };
-
-	return start < end ? RB_FIND(mapping_tree, &space->mappings, &key) : NULL;
+	return address > space_address_bits(space) / 8 * 7;
 }
 
-struct mapping *mapping_at(struct space *space, uint64_t address)
+uint64_t space_next_code(struct space *space, uint64_t address)
 {
-	return mapping_overlapping(space, address, address + 1);
-}
+	const struct mapping *next = mapping_of_code_above(space->mappings, address);
 
-struct mapping *mapping_before(struct mapping *mapping)
-{
-	return RB_PREV(mapping_tree, NULL, mapping);
-}
-
-struct mapping *mapping_after(struct mapping *mapping)
-{
-	return RB_NEXT(mapping_tree, NULL, mapping);
-}
-
-static void insert_copy(struct space *space, const struct mapping *mapping)
-{
-	struct mapping *copy = mem_dup(mapping, sizeof(*mapping));
-
-	copy->object->references++;
-	RB_INSERT(mapping_tree, &space->mappings, copy);
-}
-
-static void remove_mapping(struct space *space, struct mapping *mapping)
-{
-	RB_REMOVE(mapping_tree, &space->mappings, mapping);
-	object_put(mapping->object);
-	free(mapping);
+	return next ? next->start : 0;
 }
 
 /* Takes over the reference of @fresh. */
 static void replace(struct space *space, const struct mapping *fresh)
 {
-	struct mapping *old;
-
 	space->recent.size = 0;
-	while ((old = mapping_overlapping(space, fresh->start, fresh->end))) {
-		struct mapping above = *old;
-		bool stays_below = old->start < fresh->start;
-
-		above.start = fresh->end;
-		above.offset += fresh->end - old->start;
-		old->end = stays_below ? fresh->start : old->start + 1;
-		if (above.start < above.end)
-			insert_copy(space, &above);
-		if (!stays_below)
-			remove_mapping(space, old);
-	}
-	insert_copy(space, fresh);
+	space->loads += mapping_is_code_of_file(fresh);
+	mappings_put(&space->mappings, fresh);
 	object_put(fresh->object);
 }
 
 void space_clear(struct space *space)
 {
-	while (!RB_EMPTY(&space->mappings))
-		remove_mapping(space, RB_ROOT(&space->mappings));
+	mappings_release(space->mappings);
 	object_put(space->program);
+	if (space->runtimes.data)
+		space->runtimes.release(space->runtimes.data);
 	*space = (struct space){ .objects = space->objects, .pid = space->pid };
 }
 
@@ -87,18 +50,16 @@ void space_exec(struct space *space)
 	space->awaits_program = true;
 }
 
-void space_copy(struct space *to, struct space *from)
+void space_copy(struct space *to, const struct space *from)
 {
 	pid_t pid = to->pid;
-	struct mapping *mapping;
 
 	*to = *from;
 	to->pid = pid;
-	RB_INIT(&to->mappings);
+	to->runtimes.data = NULL;
+	to->mappings = mappings_share(from->mappings);
 	if (to->program)
 		to->program->references++;
-	RB_FOREACH(mapping, mapping_tree, &from->mappings)
-		insert_copy(to, mapping);
 }
 
 /*
@@ -107,25 +68,30 @@ void space_copy(struct space *to, struct space *from)
  */
 static bool is_start_of_heap(struct space *space, uint64_t start)
 {
-	struct mapping key = { .start = start, .end = start + 1 };
-	struct mapping *below = RB_NFIND(mapping_tree, &space->mappings, &key);
+	const struct mapping *below = mapping_below(space->mappings, start);
 
-	if (space->has_heap || !space->program || start >= MMAP_AREA ||
-	    (below && below->start <= start))
+	if (space->has_heap || !space->program || is_in_mmap_area(space, start) ||
+	    mapping_at(space->mappings, start))
 		return false;
-	below = below ? mapping_before(below) : RB_MAX(mapping_tree, &space->mappings);
 	/* One that touches the program is its .bss. */
 	if (!below || below->end == start || start - below->end > HEAP_DISTANCE_MAX)
 		return false;
 	if (object_is_anonymous(below->object))
-		below = mapping_before(below);
+		below = mapping_below(space->mappings, below->start);
 	return below && below->object == space->program;
 }
 
 /* No 64-bit process has its vdso so low. */
-static bool is_32bit_vdso(struct str name, uint64_t start)
+static bool is_sibling_vdso(struct str name, uint64_t start)
 {
 	return start <= UINT32_MAX && map_kind_by_name(name) == MAP_KIND_VDSO;
+}
+
+/* Every mapping starts and ends on a page. @bounds has the bits of both addresses. */
+static void narrow_page_size(struct objects *objects, uint64_t bounds)
+{
+	while (objects->page_size > PAGE_SIZE_MIN && page_down(objects, bounds) != bounds)
+		objects->page_size /= 2;
 }
 
 void space_add_record(struct space *space, const struct record_mmap *mmap, int64_t when)
@@ -137,16 +103,18 @@ void space_add_record(struct space *space, const struct record_mmap *mmap, int64
 	struct mapping fresh = { .start = mmap->start,
 				 .end = mmap->start + mmap->length,
 				 .offset = mmap->offset,
-				 .is_code = mmap->is_code };
-	const struct mapping *old = mapping_at(space, fresh.start);
+				 .is_code = mmap->is_code,
+				 .is_shared = mmap->is_shared };
+	const struct mapping *old = mapping_at(space->mappings, fresh.start);
 	struct str name = mmap->name;
 
 	if (fresh.end <= fresh.start)
 		return;
+	narrow_page_size(space->objects, fresh.start | fresh.end);
 	str_strip_suffix(&name, " (deleted)");
 	if (str_is(name, "//anon") && !mmap->is_code && is_start_of_heap(space, fresh.start))
 		name = STR("[heap]");
-	identity.is_32bit_vdso = is_32bit_vdso(name, fresh.start);
+	identity.is_sibling_vdso = is_sibling_vdso(name, fresh.start);
 	fresh.object = object_get(space->objects, name, &identity, when);
 	fresh.reuses_anon = old && object_is_anonymous(old->object);
 	space->has_heap |= fresh.object->kind == MAP_KIND_HEAP;
@@ -164,9 +132,9 @@ static struct object *object_for(struct space *space, const struct map *map)
 {
 	const struct object_identity identity = { .device = map->device,
 						  .inode = map->inode,
-						  .is_32bit_vdso =
-							  is_32bit_vdso(map->name, map->start) };
-	const struct mapping *old = mapping_at(space, map->start);
+						  .is_sibling_vdso =
+							  is_sibling_vdso(map->name, map->start) };
+	const struct mapping *old = mapping_at(space->mappings, map->start);
 
 	if (!old || !map->inode || !str_is(map->name, old->object->path) ||
 	    old->offset + (map->start - old->start) != map->offset ||
@@ -189,6 +157,7 @@ void space_add_snapshot(struct space *space, const struct maps *maps,
 						  .offset = map->offset,
 						  .object = object_for(space, map),
 						  .is_code = map->perms[2] == 'x',
+						  .is_shared = map->perms[3] == 's',
 						  .snapshot = space->snapshots });
 	}
 }

@@ -1,8 +1,7 @@
-/* What the tracker's two halves share: the one that follows records, and the one that asks /proc.
- */
+/* What tracker.c, which follows records, shares with live.c, which asks /proc. */
 #pragma once
 
-#include <pi/tracker.h>
+#include <pi/space/tracker.h>
 
 #include "internal.h"
 
@@ -38,7 +37,7 @@ struct tracked *tracker_add_process(struct tracker *tracker, pid_t pid);
 void tracker_end_process(struct tracker *tracker, struct tracked *process);
 struct tracked_thread *tracker_add_thread(struct tracker *tracker, struct tracked *process,
 					  pid_t tid);
-/* NULL if it is not known as a thread of that process. */
+/* Returns thread @tid, or NULL if it is not known as a thread of @process. */
 struct tracked_thread *tracker_thread(const struct tracker *tracker, const struct tracked *process,
 				      pid_t tid);
 

@@ -1,5 +1,7 @@
 /* Following processes and threads through their records. */
-#include <pi/number.h>
+#include <sys/param.h>
+
+#include <pi/base/number.h>
 
 #include "tracker-internal.h"
 
@@ -33,6 +35,15 @@ static void forget_image(struct tracked *process)
 	space_clear(&process->space);
 	idmap_clear(&process->missed_pages, NULL);
 	process->read_at = 0;
+}
+
+/* What we know of the child is as fresh as it is of the parent, so /proc need not be read again. */
+static void inherit_image(const struct tracker *tracker, struct tracked *child,
+			  const struct tracked *parent)
+{
+	space_copy(&child->space, &parent->space);
+	child->read_at = MIN(parent->read_at, tracker->now);
+	child->read_cost = parent->read_cost;
 }
 
 /* From here on the departure owns the thread. */
@@ -233,7 +244,7 @@ static struct tracked *apply_fork(struct tracker *tracker, const struct record *
 		child->ppid = record->parent.pid;
 		child->started = present(tracker);
 		if (parent && parent != child)
-			space_copy(&child->space, &parent->space);
+			inherit_image(tracker, child, parent);
 	} else {
 		child = running_process(tracker, record->pid);
 	}

@@ -1,9 +1,9 @@
 /* Fetching by build id. The library brings in curl and TLS, so it is loaded only when asked for. */
-#include <dlfcn.h>
 #include <errno.h>
 
-#include <pi/config.h>
-#include <pi/diag.h>
+#include <pi/base/config.h>
+#include <pi/base/diag.h>
+#include <pi/base/loader.h>
 
 #include "search.h"
 
@@ -21,22 +21,15 @@ struct debuginfod {
 	bool has_complained;
 };
 
-/* ISO C has no cast from dlsym()'s result to a function. */
-static bool bind_function(void *library, const char *name, void *function)
-{
-	void *address = dlsym(library, name);
-
-	memcpy(function, &address, sizeof(address));
-	return address;
-}
-
 struct debuginfod *debuginfod_load(void)
 {
 	struct debuginfod loaded = { 0 };
 	void *library, *(*begin)(void);
 
 	if (!HAS_LOADER) {
-		diag_error("--debuginfod: " NO_LOADER);
+		diag_refusal(&(struct refusal){ .cause = "--debuginfod: " NO_LOADER_CAUSE,
+						.remedy = NO_LOADER_REMEDY },
+			     NULL);
 		return NULL;
 	}
 	if (!str_trim(str_from(getenv("DEBUGINFOD_URLS"))).len) {

@@ -2,9 +2,9 @@
 #include <fcntl.h>
 #include <sys/param.h>
 
-#include <pi/clock.h>
-#include <pi/file.h>
-#include <pi/number.h>
+#include <pi/base/clock.h>
+#include <pi/base/file.h>
+#include <pi/base/number.h>
 
 #include "module.h"
 
@@ -80,7 +80,7 @@ static void add_function(struct symbols *symbols, const struct entry *entry,
 					       .is_old_version = is_mark });
 }
 
-static struct symbols *read_kallsyms(void)
+struct symbols *kernel_symbols_read(void)
 {
 	struct symbols *symbols = symbols_new();
 	VEC(struct entry) entries = { 0 };
@@ -125,7 +125,7 @@ bool kernel_refresh(struct module *module, struct str id, uint64_t address)
 		return false;
 	/* An address that has no name may be in a module that was loaded since. */
 	symbols_free(kernel->symbols);
-	kernel->symbols = read_kallsyms();
+	kernel->symbols = kernel_symbols_read();
 	kernel->read_at = clock_ns(CLOCK_MONOTONIC_COARSE);
 	if (!kernel->symbols->all.len)
 		module->obstacle =

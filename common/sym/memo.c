@@ -1,5 +1,5 @@
 /* A cache of fixed size. All the answers about one subject are in one entry. */
-#include <pi/large.h>
+#include <pi/base/large.h>
 
 #include "symbolizer.h"
 

@@ -1,13 +1,11 @@
 /* What is known of a spot, as fields and as frames. */
-#include <pi/config.h>
-#include <pi/escape.h>
-#include <pi/number.h>
+#include <pi/arch/decoder.h>
+#include <pi/base/escape.h>
+#include <pi/base/number.h>
 
 #include "symbolizer.h"
 
 enum { SHOWN_NAMES_MAX = 32 << 20 };
-
-typedef void answerer(struct buf *out, struct symbolizer *symbolizer, const struct spot *spot);
 
 /* @name must belong to @module. The result is good until the next use of the memo. */
 static struct str shown_name(struct symbolizer *symbolizer, const struct module *module,
@@ -25,25 +23,56 @@ static struct str shown_name(struct symbolizer *symbolizer, const struct module 
 	return shown;
 }
 
-/* The symbol that holds it or, with no name, the function that .eh_frame tells of. */
-static bool find_holder(const struct spot *spot, struct symbol *holder)
+/* The function or variable that holds a spot. */
+struct holder {
+	uint64_t address;
+	bool is_code, has_name;
+	struct symbol *symbol; /* NULL if it has no name, or if that is from an index */
+	struct index_holder indexed;
+};
+
+/* With no symbol there, finds the function that .eh_frame tells of. */
+static bool find_holder(const struct spot *spot, struct holder *holder)
 {
-	const struct symbol *symbol = module_symbol(spot->module, spot->address);
+	struct module *module = spot->module;
 	struct address_range range;
 
-	if (symbol) {
-		*holder = *symbol;
-		return true;
-	}
-	if (!spot->module->file || !elf_file_frame_range(spot->module->file, spot->address, &range))
+	*holder = (struct holder){ .address = spot->address, .is_code = true };
+	if (spot->obstacle)
 		return false;
-	*holder = (struct symbol){ .address = range.start, .is_code = true };
+	if (module_index(module)) {
+		if (!index_holder(module->index, spot->address, module->options->keeps_mangled,
+				  &holder->indexed))
+			return false;
+		holder->address = holder->indexed.address;
+		holder->is_code = holder->indexed.is_code;
+		holder->has_name = holder->indexed.name;
+	} else if ((holder->symbol = module_symbol(module, spot->address))) {
+		holder->address = holder->symbol->address;
+		holder->is_code = holder->symbol->is_code;
+		holder->has_name = true;
+	} else if (module->file && elf_file_frame_range(module->file, spot->address, &range)) {
+		holder->address = range.start;
+	} else {
+		return false;
+	}
 	return true;
 }
 
-/* "[libfoo.so+0x1230]", which is no location. */
-static void put_unnamed(struct buf *out, const struct spot *spot, uint64_t value,
-			void (*put)(struct buf *, struct str))
+/* One from an index is ready to show. Any other is still to be demangled. */
+static struct str holder_name(struct module *module, const struct holder *holder)
+{
+	bool goes_by_lines = module->options->finds_lines;
+
+	if (!holder->symbol)
+		return str_from(goes_by_lines ? holder->indexed.described_name
+					      : holder->indexed.name);
+	return (goes_by_lines ? module_described_alias(module, holder->symbol) : holder->symbol)
+		->name;
+}
+
+void put_unnamed(struct buf *out, const struct spot *spot, uint64_t value,
+		 void (*put)(struct buf *, struct str))
 {
 	struct str object = str_basename(str_from(spot->module->path));
 
@@ -59,27 +88,31 @@ static void put_unnamed(struct buf *out, const struct spot *spot, uint64_t value
 static void put_name_fact(struct buf *out, struct symbolizer *symbolizer, const struct spot *spot)
 {
 	struct module *module = spot->module;
-	struct symbol *symbol = module_symbol(module, spot->address), holder;
 	size_t start = out->len;
+	struct holder holder;
 
-	if (!symbol) {
-		if (find_holder(spot, &holder))
-			put_unnamed(out, spot, holder.address, put_escaped);
-	} else if (symbol->note) {
-		buf_add(out, note_text(&module->shown_names, symbol->note));
+	if (!find_holder(spot, &holder))
+		return;
+	if (!holder.has_name) {
+		put_unnamed(out, spot, holder.address, put_escaped);
+	} else if (holder.symbol && holder.symbol->note) {
+		buf_add(out, note_text(&module->shown_names, holder.symbol->note));
 	} else {
+		struct str name = holder_name(module, &holder);
+
 		put_text(out, symbolizer->options->keeps_mangled
-				      ? symbol->name
-				      : demangle(symbol->name, &symbolizer->demangled));
-		if (module->kind == MODULE_ELF && module->shown_names.len < SHOWN_NAMES_MAX)
-			symbol->note =
+				      ? name
+				      : demangle(name, &symbolizer->demangled));
+		if (holder.symbol && module->kind == MODULE_ELF &&
+		    module->shown_names.len < SHOWN_NAMES_MAX)
+			holder.symbol->note =
 				note_add(&module->shown_names, str_skip(buf_str(out), start));
 	}
 }
 
 static void put_offset(struct buf *out, struct symbolizer *symbolizer, const struct spot *spot)
 {
-	struct symbol holder;
+	struct holder holder;
 
 	(void)symbolizer;
 	if (find_holder(spot, &holder))
@@ -97,58 +130,13 @@ static void put_object(struct buf *out, struct symbolizer *symbolizer, const str
 	put_text(out, owner.len ? owner : str_from(spot->module->path));
 }
 
-/* Leaves the file's name in the symbolizer's text. */
-static bool find_line(struct symbolizer *symbolizer, const struct spot *spot, uint32_t *line)
-{
-	struct debug *debug = module_debug(spot->module);
-
-	symbolizer->text.len = 0;
-	return debug && debug_line(debug, spot->address + spot->module->debug_shift,
-				   &symbolizer->text, line);
-}
-
-static void put_file(struct buf *out, struct symbolizer *symbolizer, const struct spot *spot)
-{
-	uint32_t line;
-
-	if (find_line(symbolizer, spot, &line))
-		put_text(out, buf_str(&symbolizer->text));
-}
-
-static void put_line(struct buf *out, struct symbolizer *symbolizer, const struct spot *spot)
-{
-	uint32_t line;
-
-	if (find_line(symbolizer, spot, &line) && line)
-		put_uint(out, line);
-}
-
-/* Leaves them in the symbolizer's chain. */
-static bool find_inlines(struct symbolizer *symbolizer, const struct spot *spot)
-{
-	struct debug *debug = module_debug(spot->module);
-
-	symbolizer->chain.len = 0;
-	return debug &&
-	       debug_inlines(debug, spot->address + spot->module->debug_shift, &symbolizer->chain);
-}
-
-/* A mangled name has the scope that the plain one lacks. Any other is a private alias. */
-static struct str inlined_name(const struct symbolizer *symbolizer, struct function_names names)
-{
-	struct str linked = str_from(names.for_linker), plain = str_from(names.in_source);
-
-	if (linked.len && (symbolizer->options->keeps_mangled || name_is_mangled(linked)))
-		return linked;
-	return plain.len ? plain : linked.len ? linked : STR("[unknown]");
-}
-
 static void put_chain(struct buf *out, struct symbolizer *symbolizer, const struct module *module)
 {
-	vec_foreach(names, &symbolizer->chain) {
-		buf_fill(out, ';', names != symbolizer->chain.at);
-		put_frame_name(out,
-			       shown_name(symbolizer, module, inlined_name(symbolizer, *names)));
+	vec_foreach(call, &symbolizer->chain) {
+		buf_fill(out, ';', call != symbolizer->chain.at);
+		put_frame_name(out, shown_name(symbolizer, module,
+					       inlined_name(call->names,
+							    symbolizer->options->keeps_mangled)));
 	}
 }
 
@@ -158,46 +146,22 @@ static void put_inlined(struct buf *out, struct symbolizer *symbolizer, const st
 	put_chain(out, symbolizer, spot->module);
 }
 
-/* Leaves the path in the symbolizer's text. */
-static bool find_field(struct symbolizer *symbolizer, const struct spot *spot)
-{
-	const struct symbol *variable = module_symbol(spot->module, spot->address);
-	struct debug *debug;
-
-	if (!variable || variable->is_code)
-		return false;
-	debug = module_debug(spot->module);
-	symbolizer->text.len = 0;
-	return debug && debug_field(debug, variable->address + spot->module->debug_shift,
-				    spot->address - variable->address, &symbolizer->text);
-}
-
-static void put_field(struct buf *out, struct symbolizer *symbolizer, const struct spot *spot)
-{
-	if (find_field(symbolizer, spot))
-		put_text(out, buf_str(&symbolizer->text));
-}
-
-static bool has_code(const struct module *module)
-{
-	return module->file && !module->is_debug_only;
-}
-
 static void put_instruction(struct buf *out, struct symbolizer *symbolizer, const struct spot *spot)
 {
 	struct module *module = spot->module;
 	const struct symbol *symbol;
-	struct symbol holder;
+	struct holder holder;
 	uint64_t target;
 
-	if (!HAS_DECODER || !has_code(module))
+	if (!module_has_code(module))
 		return;
 	/* A caller's frame and a watchpoint's sample are at the last byte of their instruction. */
-	if (!elf_file_disassemble(module->file,
-				  find_holder(spot, &holder) ? holder.address : spot->address,
-				  spot->address, out, &target))
+	if (!disassemble_in_file(module->file,
+				 find_holder(spot, &holder) ? holder.address : spot->address,
+				 spot->address, out, &target))
 		return;
-	symbol = target ? module_symbol(module, target) : NULL;
+	/* Until it is linked, an instruction does not say what it refers to. */
+	symbol = target && !module->file->is_laid_out ? module_symbol(module, target) : NULL;
 	if (!symbol)
 		return;
 	buf_add_text(out, " <");
@@ -209,10 +173,11 @@ static void put_instruction(struct buf *out, struct symbolizer *symbolizer, cons
 
 static void put_frame(struct buf *out, struct symbolizer *symbolizer, const struct spot *spot)
 {
-	struct symbol holder = { .address = spot->address };
+	struct module *module = spot->module;
+	struct holder holder;
 
-	if (!spot->obstacle && find_holder(spot, &holder) && holder.name.len)
-		put_frame_name(out, shown_name(symbolizer, spot->module, holder.name));
+	if (find_holder(spot, &holder) && holder.has_name)
+		put_frame_name(out, shown_name(symbolizer, module, holder_name(module, &holder)));
 	else
 		put_unnamed(out, spot, holder.address, put_frame_name);
 	if (spot->obstacle || !symbolizer->options->expands_inlines ||
@@ -222,27 +187,49 @@ static void put_frame(struct buf *out, struct symbolizer *symbolizer, const stru
 	put_chain(out, symbolizer, spot->module);
 }
 
-static void put_answer(struct buf *out, struct symbolizer *symbolizer, const struct spot *spot,
-		       int question)
+void put_new_answer(struct buf *out, struct symbolizer *symbolizer, const struct spot *spot,
+		    int question)
 {
 	static answerer *const answerers[] = {
-		[FACT_NAME] = put_name_fact, [FACT_OFFSET] = put_offset,
-		[FACT_OBJECT] = put_object,  [FACT_FILE] = put_file,
-		[FACT_LINE] = put_line,	     [FACT_INLINED] = put_inlined,
-		[FACT_FIELD] = put_field,    [FACT_INSTRUCTION] = put_instruction,
+		[FACT_NAME] = put_name_fact,
+		[FACT_OFFSET] = put_offset,
+		[FACT_OBJECT] = put_object,
+		[FACT_FILE] = put_file,
+		[FACT_LINE] = put_line,
+		[FACT_INLINED] = put_inlined,
+		[FACT_FIELD] = put_field,
+		[FACT_DATA_TYPE] = put_data_type,
+		[FACT_FIELD_OFFSET] = put_field_offset,
+		[ASK_TRAITS] = put_traits,
+		[FACT_INSTRUCTION] = put_instruction,
+		[FACT_SYM_FILE] = put_sym_file,
+		[FACT_SYM_LINE] = put_sym_line,
+		[FACT_INLINED_AT] = put_inlined_at,
 		[ASK_FRAME] = put_frame,
 	};
+
+	answerers[question](out, symbolizer, spot);
+}
+
+void put_answer(struct buf *out, struct symbolizer *symbolizer, const struct spot *spot,
+		int question)
+{
 	struct memo_key key = { spot->address, spot->module->serial };
 	bool is_remembered =
 		!spot->obstacle && (question != FACT_NAME || spot->module->kind != MODULE_ELF);
 	size_t start = out->len;
 	struct str answer;
 
-	if (is_remembered && memo_recall(&symbolizer->memo, key, question, &answer)) {
+	if (spot->module->kind == MODULE_SOURCE) {
+		put_source_answer(out, spot, question);
+		return;
+	}
+	if (foresight_recall(&symbolizer->foresight, spot, question, &answer) ||
+	    (is_remembered && memo_recall(&symbolizer->memo, key, question, &answer))) {
 		buf_add(out, answer);
 		return;
 	}
-	answerers[question](out, symbolizer, spot);
+	put_new_answer(out, symbolizer, spot, question);
 	if (is_remembered)
 		memo_store(&symbolizer->memo, key, question, str_skip(buf_str(out), start));
 }
@@ -257,7 +244,7 @@ void put_spot_fact(struct buf *out, struct symbolizer *symbolizer, const struct 
 bool spot_is_code(const struct spot *spot)
 {
 	const struct elf_segment *segment;
-	const struct symbol *symbol;
+	struct holder holder;
 
 	if (!spot->module || spot->module->kind != MODULE_ELF)
 		return spot->module;
@@ -265,8 +252,7 @@ bool spot_is_code(const struct spot *spot)
 	if (!segment || !segment->is_code)
 		return false;
 	/* Constants may share a segment with code. */
-	symbol = module_symbol(spot->module, spot->address);
-	return !symbol || symbol->is_code;
+	return !find_holder(spot, &holder) || holder.is_code;
 }
 
 void put_stack_names(struct buf *out, struct symbolizer *symbolizer, struct str stack,
@@ -300,43 +286,36 @@ static const char *why_no_name(struct module *module, uint64_t address)
 {
 	if (module->kind != MODULE_ELF)
 		return module->kind == MODULE_JIT ? "not in the perf map" : "no symbol";
-	if (elf_file_has_changed(module->file) || elf_file_is_damaged(module->file))
+	if (elf_file_has_changed(module->file) ||
+	    (!module->index && elf_file_is_damaged(module->file)))
 		return "damaged file";
 	if (!elf_file_segment(module->file, address))
-		return "outside the object";
-	return module->detached[NAMES_OF_DEBUG_FILE] ||
-			       elf_file_has_section(module->file, ".symtab")
+		return module->file->is_laid_out ? "outside .text; give symbol+offset"
+						 : "outside the object";
+	return (module->index ? index_traits(module->index).has_symtab : module_has_symtab(module))
 		       ? "no symbol"
 		       : "stripped";
 }
 
 const char *spot_why(struct symbolizer *symbolizer, const struct spot *spot, unsigned int facts)
 {
-	const unsigned int of_lines = FACT_BIT(FACT_FILE) | FACT_BIT(FACT_LINE);
 	struct module *module = spot->module;
-	const struct symbol *symbol;
-	uint32_t line;
+	struct holder holder;
 
 	if (!module || spot->obstacle)
 		return spot->obstacle;
-	symbol = module_symbol(module, spot->address);
-	if (!symbol)
+	if (module->kind == MODULE_SOURCE)
+		return facts & FACT_BIT(FACT_INSTRUCTION) ? "no code to read"
+		       : (facts & (FACTS_OF_LINES | FACTS_OF_OWN_LINE)) && !spot->address
+			       ? "no line"
+			       : NULL;
+	if (!find_holder(spot, &holder) || !holder.has_name)
 		return why_no_name(module, spot->address);
-	facts &= symbol->is_code ? ~FACT_BIT(FACT_FIELD) : FACT_BIT(FACT_FIELD);
-	if ((facts & FACT_BIT(FACT_INSTRUCTION)) && !has_code(module))
-		return "no code to read";
-	if (!(facts & (of_lines | FACT_BIT(FACT_INLINED) | FACT_BIT(FACT_FIELD))))
+	if (!holder.is_code)
 		return NULL;
-	if (!module_debug(module))
-		return module->is_debug_damaged ? "damaged debug information"
-						: "no debug information";
-	if ((facts & of_lines) && !(find_line(symbolizer, spot, &line) && line))
-		return debug_is_damaged(module->debug) ? "damaged debug information" : "no line";
-	if ((facts & FACT_BIT(FACT_INLINED)) && !find_inlines(symbolizer, spot))
-		return "split debug file not found";
-	if ((facts & FACT_BIT(FACT_FIELD)) && !find_field(symbolizer, spot))
-		return "no type";
-	return NULL;
+	if ((facts & FACT_BIT(FACT_INSTRUCTION)) && !module_has_code(module))
+		return "no code to read";
+	return facts & FACTS_OF_SOURCE ? why_no_source(symbolizer, spot, facts) : NULL;
 }
 
 const char *stack_why(struct symbolizer *symbolizer, struct str stack, const struct origin *origin)

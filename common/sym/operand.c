@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
-#include <pi/diag.h>
-#include <pi/number.h>
-#include <pi/operand.h>
-#include <pi/sym.h>
+#include <pi/base/diag.h>
+#include <pi/base/number.h>
+#include <pi/sym/operand.h>
+#include <pi/sym/sym.h>
 
 #include "module.h"
 

@@ -5,20 +5,28 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include <pi/diag.h>
-#include <pi/file.h>
+#include <pi/base/diag.h>
+#include <pi/base/file.h>
+#include <pi/sym/index.h>
 
 #include "search.h"
 
-bool places_open(struct places *places, const struct sym_options *options)
+bool search_roots_open(struct search_roots *roots, const struct sym_options *options)
 {
 	const char *home = getenv("HOME");
 	struct buf cache = { 0 };
 
 	if (home)
 		buf_printf(&cache, "%s/.debug", home);
-	*places = (struct places){ &options->debug_dirs, NO_ROOT, cache.data, NULL };
-	vec_foreach(dir, places->debug_dirs) {
+	*roots = (struct search_roots){ &options->debug_dirs, NO_ROOT, cache.data, NULL, NULL };
+	roots->index_dir = options->index_dir ? str_dup(str_from(options->index_dir))
+					      : index_cache_directory();
+	if (options->saves_index && !roots->index_dir) {
+		diag_error(
+			"cannot save an index: neither XDG_CACHE_HOME nor HOME is set; give --index-dir");
+		return false;
+	}
+	vec_foreach(dir, roots->debug_dirs) {
 		int fd = open(*dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 		/* A sampler at the head of the pipeline may be about to make it. */
@@ -30,23 +38,24 @@ bool places_open(struct places *places, const struct sym_options *options)
 			diag_error("cannot use --debug-dir %s: %s", *dir, strerror(errno));
 	}
 	if (options->root) {
-		places->root = open(options->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
-		if (places->root < 0) {
+		roots->root = open(options->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+		if (roots->root < 0) {
 			diag_error("cannot use --root %s: %s", options->root, strerror(errno));
 			return false;
 		}
 	}
 	if (options->uses_debuginfod)
-		places->debuginfod = debuginfod_load();
-	return places->debuginfod || !options->uses_debuginfod;
+		roots->debuginfod = debuginfod_load();
+	return roots->debuginfod || !options->uses_debuginfod;
 }
 
-void places_close(struct places *places)
+void search_roots_close(struct search_roots *roots)
 {
-	if (places->root != NO_ROOT)
-		close(places->root);
-	free(places->perf_cache);
-	debuginfod_unload(places->debuginfod);
+	if (roots->root != NO_ROOT)
+		close(roots->root);
+	free(roots->perf_cache);
+	free(roots->index_dir);
+	debuginfod_unload(roots->debuginfod);
 }
 
 static bool refuse(struct search *search, const char *why)
@@ -118,7 +127,7 @@ bool search_path(struct search *search, const char *format, ...)
 	if (len < 0 || len >= PATH_MAX)
 		return search->found;
 	return search_under(search, search->process_root, path) ||
-	       search_under(search, search->places->root, path) ||
+	       search_under(search, search->roots->root, path) ||
 	       search_under(search, AT_FDCWD, path);
 }
 
@@ -137,7 +146,7 @@ static bool search_cache(struct search *search, const char *dir, const char *nam
 
 bool search_debug_dirs(struct search *search, const char *path)
 {
-	vec_foreach(dir, search->places->debug_dirs) {
+	vec_foreach(dir, search->roots->debug_dirs) {
 		search_cache(search, *dir, path, "");
 		search_cache(search, *dir, str_basename(str_from(path)).ptr, "");
 	}
@@ -161,11 +170,11 @@ bool search_by_id(struct search *search)
 	if (search->found || !search->id)
 		return search->found;
 	put_build_id_path(&name, search->id);
-	vec_foreach(dir, search->places->debug_dirs)
+	vec_foreach(dir, search->roots->debug_dirs)
 		search_id_tree(search, *dir, buf_text(&name));
 	search_path(search, "/usr/lib/%s", buf_text(&name));
 	search_path(search, "/usr/lib/debug/%s.debug", buf_text(&name));
-	search_id_tree(search, search->places->perf_cache, buf_text(&name));
+	search_id_tree(search, search->roots->perf_cache, buf_text(&name));
 	search->why_not = why_not;
 	buf_free(&name);
 	return search->found;
@@ -173,8 +182,8 @@ bool search_by_id(struct search *search)
 
 bool search_debuginfod(struct search *search, bool wants_code)
 {
-	if (search->found || !search->id || !search->places->debuginfod)
+	if (search->found || !search->id || !search->roots->debuginfod)
 		return search->found;
 	return take_opened(search,
-			   debuginfod_fetch(search->places->debuginfod, search->id, wants_code));
+			   debuginfod_fetch(search->roots->debuginfod, search->id, wants_code));
 }

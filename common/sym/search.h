@@ -1,25 +1,26 @@
 /* Trying the places where a file may be. Whether it is the right one is for the caller to say. */
 #pragma once
 
-#include <pi/hash.h>
-#include <pi/sym.h>
+#include <pi/base/hash.h>
+#include <pi/sym/sym.h>
 
 #define NO_ROOT (-1)
 
 /* The places that every search has. */
-struct places {
+struct search_roots {
 	const struct words *debug_dirs;
 	int root;		       /* of --root, or NO_ROOT */
 	char *perf_cache;	       /* or NULL */
 	struct debuginfod *debuginfod; /* or NULL */
+	char *index_dir;	       /* or NULL */
 };
 
 /* Reports why if it cannot. */
-bool places_open(struct places *places, const struct sym_options *options);
-void places_close(struct places *places);
+bool search_roots_open(struct search_roots *roots, const struct sym_options *options);
+void search_roots_close(struct search_roots *roots);
 
 struct search {
-	const struct places *places;
+	const struct search_roots *roots;
 	int process_root;				      /* or NO_ROOT */
 	const struct build_id *id;			      /* what the file must have, or NULL */
 	bool (*accept)(struct elf_file *file, void *context); /* a further test, or NULL */

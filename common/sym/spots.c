@@ -5,10 +5,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include <pi/clock.h>
-#include <pi/diag.h>
-#include <pi/mapped-file.h>
-#include <pi/number.h>
+#include <pi/base/clock.h>
+#include <pi/base/diag.h>
+#include <pi/base/number.h>
+#include <pi/proc/mapped-file.h>
 
 #include "symbolizer.h"
 
@@ -45,12 +45,16 @@ static int open_root_of(pid_t pid)
 
 static struct search begin_search(struct symbolizer *symbolizer, pid_t pid)
 {
-	return (struct search){ .places = &symbolizer->places, .process_root = open_root_of(pid) };
+	return (struct search){ .roots = &symbolizer->roots, .process_root = open_root_of(pid) };
 }
 
 static void adopt(struct symbolizer *symbolizer, struct module *module, struct search *search)
 {
 	module_adopt(module, search);
+	if (!module->file && search->id)
+		module_adopt_index(module, search->id);
+	else if (symbolizer->options->saves_index)
+		module_save_index(module);
 	module_renew(symbolizer, module);
 }
 
@@ -134,14 +138,8 @@ struct elf_file *symbolizer_find_file(const char *path, const struct build_id *i
 	if (search.id)
 		search_everywhere(symbolizer, &search, path, 0);
 	else if (path[0] == '/')
-		search_under(&search, symbolizer->places.root, path);
+		search_under(&search, symbolizer->roots.root, path);
 	return search.found;
-}
-
-static int64_t to_ns(struct timespec time)
-{
-	return MIN(MAX(time.tv_sec, 0), INT64_MAX / NS_PER_SECOND - 1) * NS_PER_SECOND +
-	       time.tv_nsec;
 }
 
 /* With nothing to check it by, a file outside @root could be any namesake. */
@@ -155,7 +153,7 @@ static void find_by_path(struct symbolizer *symbolizer, struct module *module, i
 	if (!module->file || root != NO_ROOT)
 		return;
 	info = &module->file->as_opened;
-	module->made_at = MIN(to_ns(info->st_mtim), to_ns(info->st_ctim));
+	module->made_at = MIN(timespec_ns(info->st_mtim), timespec_ns(info->st_ctim));
 }
 
 /* Notes what is at the module's path, and returns whether that is new. */
@@ -166,7 +164,7 @@ static bool path_has_changed(struct module *module)
 	stat(module->path, &now);
 	module->attempts.at_path = now;
 	return now.st_ino != then.st_ino || now.st_dev != then.st_dev ||
-	       now.st_size != then.st_size || to_ns(now.st_mtim) != to_ns(then.st_mtim);
+	       now.st_size != then.st_size || timespec_ns(now.st_mtim) != timespec_ns(then.st_mtim);
 }
 
 static void check_by_path(struct symbolizer *symbolizer, struct module *module, int root)
@@ -272,6 +270,23 @@ static void translate_offset(struct spot *spot)
 		spot->obstacle = "outside the object";
 }
 
+/* @id is a pid and the start of its process, as "PID.TICKS". */
+static void check_perf_map(struct symbolizer *symbolizer, struct module *module, struct str id)
+{
+	uint64_t ticks;
+	pid_t pid;
+
+	if (!parse_pid(str_cut(&id, '.'), &pid) || !parse_uint(id, &ticks) ||
+	    ticks > (uint64_t)INT64_MAX / NS_PER_SECOND) {
+		module->obstacle = "bad id in the location";
+		return;
+	}
+	if (perf_map_refresh(&module->perf_map, pid, ticks, symbolizer->roots.root))
+		module_renew(symbolizer, module);
+	module->obstacle = module->perf_map.obstacle;
+	module->made_at = module->perf_map.made_at;
+}
+
 /* For a file with no build id. An offset says that the row's maker did not see that file either. */
 static const char *doubt_by_age(const struct module *module, const struct location *location,
 				int64_t time)
@@ -281,18 +296,20 @@ static const char *doubt_by_age(const struct module *module, const struct locati
 	return module->made_at - FILE_TOLERANCE_NS > time ? "file newer than the row" : NULL;
 }
 
-struct spot spot_of_location(struct symbolizer *symbolizer, const struct location *location,
-			     const struct origin *origin)
+static struct spot spot_in_object(struct symbolizer *symbolizer, const struct location *location,
+				  const struct origin *origin)
 {
 	struct module *module = module_of_location(symbolizer, location), *mapped;
-	struct spot spot = { module, location->value, location->is_file_offset, NULL };
+	struct spot spot = { .module = module,
+			     .address = location->value,
+			     .is_file_offset = location->is_file_offset };
 
 	if (module->kind == MODULE_KERNEL) {
 		if (kernel_refresh(module, location->id, spot.address))
 			module_renew(symbolizer, module);
 	} else if (module->kind == MODULE_JIT) {
-		if (module_is_due(symbolizer, module) && jit_refresh(module, location->id))
-			module_renew(symbolizer, module);
+		if (module_is_due(symbolizer, module))
+			check_perf_map(symbolizer, module, location->id);
 	} else if (location->id.len) {
 		check_by_id(symbolizer, module, location->id, origin->pid);
 	} else if (module->path[0] == '[') {
@@ -300,7 +317,7 @@ struct spot spot_of_location(struct symbolizer *symbolizer, const struct locatio
 	} else if ((mapped = ask_process(symbolizer, module->path, origin, &spot.obstacle))) {
 		module = spot.module = mapped;
 	} else if (!spot.obstacle) {
-		check_by_path(symbolizer, module, symbolizer->places.root);
+		check_by_path(symbolizer, module, symbolizer->roots.root);
 	}
 	if (!spot.obstacle)
 		spot.obstacle = module->obstacle;
@@ -311,6 +328,13 @@ struct spot spot_of_location(struct symbolizer *symbolizer, const struct locatio
 	return spot;
 }
 
+struct spot spot_of_location(struct symbolizer *symbolizer, const struct location *location,
+			     const struct origin *origin)
+{
+	return location_is_source(location) ? spot_in_source(symbolizer, location)
+					    : spot_in_object(symbolizer, location, origin);
+}
+
 struct spot spot_in_file(struct symbolizer *symbolizer, const char *path, uint64_t address)
 {
 	/* With its NUL, which no location has. */
@@ -319,7 +343,7 @@ struct spot spot_in_file(struct symbolizer *symbolizer, const char *path, uint64
 	if (!module->path)
 		module->path = str_dup(str_from(path));
 	check_by_path(symbolizer, module, NO_ROOT);
-	return (struct spot){ module, address, false, module->obstacle };
+	return (struct spot){ .module = module, .address = address, .obstacle = module->obstacle };
 }
 
 static struct spot spot_in_jit(struct symbolizer *symbolizer, const struct known_process *known,
@@ -328,8 +352,10 @@ static struct spot spot_in_jit(struct symbolizer *symbolizer, const struct known
 	char text[64];
 	struct str object = { text, (size_t)snprintf(text, sizeof(text), "[jit]@%d.%" PRIu64,
 						     known->space.pid, known->start_ticks) };
-	struct location location = { object, STR("[jit]"), str_skip(object, strlen("[jit]@")),
-				     address, false };
+	struct location location = { .object = object,
+				     .path = STR("[jit]"),
+				     .id = str_skip(object, strlen("[jit]@")),
+				     .value = address };
 
 	return spot_of_location(symbolizer, &location, &(struct origin){ 0 });
 }
@@ -358,5 +384,7 @@ struct spot spot_in_process(struct symbolizer *symbolizer, const struct origin *
 		return (struct spot){ .obstacle = place.object ? "mapped file not found"
 							       : "in no object" };
 	module = module_of_object(symbolizer, place.object, origin->pid);
-	return (struct spot){ module, place.value, false, module->obstacle };
+	return (struct spot){ .module = module,
+			      .address = place.value,
+			      .obstacle = module->obstacle };
 }

@@ -2,11 +2,60 @@
 #include <sys/param.h>
 #include <wchar.h>
 
-#include <pi/escape.h>
+#include <pi/base/escape.h>
+#include <pi/base/short-names.h>
 
 #include "formats.h"
 
-enum { GAP = 2, NARROWEST_TEXT = 6, NARROWEST_SUBJECT = 20, SUBJECT_SHARES = 4 };
+enum { GAP = 2, NARROWEST_TEXT = 6, SUBJECT_SHARES = 4 };
+/* Default columns are hidden before a text gets narrower than this. */
+enum { READABLE_TEXT = 10, READABLE_NAME = 19 };
+
+/*
+ * The default columns that a narrow screen can do without, the least missed first. Each is hidden
+ * only beside its companion, which tells what kind of table it is or says much the same.
+ */
+static const struct spare {
+	enum column_id column, companion;
+} spares[] = {
+	{ COL_STACK_LOC, COL_STACK },
+	{ COL_LOC, COL_STACK },
+	{ COL_LOC, COL_SYM },
+	{ COL_DATA, COL_DATA_SYM },
+	{ COL_WAITS_ON, COL_DATA_SYM },
+	{ COL_SYM, COL_STACK },
+	{ COL_DEPTH, COL_PPID },
+	{ COL_THREADS, COL_PPID },
+	{ COL_HOST, COL_ACTION },
+	{ COL_UID, COL_ACTION },
+	{ COL_STARTED, COL_PPID },
+	{ COL_PPID, COL_ARGS },
+	{ COL_SWITCH_RATE, COL_CPU_PERCENT },
+	{ COL_FAULT_RATE, COL_CPU_PERCENT },
+	{ COL_RSS_DELTA, COL_CPU_PERCENT },
+	{ COL_END, COL_SIZE },
+	{ COL_OFFSET, COL_SIZE },
+	{ COL_SOURCE, COL_OP },
+	{ COL_WIDTH, COL_OP },
+	{ COL_PERIOD, COL_OP },
+	{ COL_TID, COL_OP },
+	{ COL_TID, COL_EVENT },
+	{ COL_TIME, COL_ADDR },
+	{ COL_COMM, COL_ADDR },
+	{ COL_DATA, COL_REGION },
+	{ COL_LATENCY, COL_LEVEL },
+	{ COL_REGION, COL_DATA_SYM },
+	{ COL_ADDR, COL_DATA_SYM },
+	{ COL_COMM, COL_ACTION },
+	{ COL_ELAPSED, COL_ACTION },
+	{ COL_TIME, COL_STACK },
+	{ COL_STATE, COL_SYSCALL },
+	{ COL_COMM, COL_STACK },
+	{ COL_WRITE_RATE, COL_TID },
+	{ COL_READ_RATE, COL_TID },
+	{ COL_USER, COL_TID },
+	{ COL_TIME, COL_WAIT_PERCENT },
+};
 
 /* The screen cells of a character that is not ASCII. Fields are UTF-8 in any locale. */
 static size_t wide_width(struct str character)
@@ -51,10 +100,25 @@ void grid_add_header(struct grid *grid, const struct columns *columns)
 	}
 }
 
+static bool names_a_mapping(const struct columns *columns, const struct column *column,
+			    struct str field)
+{
+	return str_starts(field, "/") &&
+	       (!strcmp(column->name, "region") ||
+		(!strcmp(column->name, "path") && columns_find_id(columns, COL_PERMS) >= 0));
+}
+
 void grid_add_row(struct grid *grid, const struct columns *columns, struct str row)
 {
 	vec_foreach(column, columns) {
-		put_for_people(&grid->cells, column->type, str_cut(&row, '\t'));
+		struct str field = str_cut(&row, '\t');
+		size_t start = grid->cells.len;
+
+		if (names_a_mapping(columns, column, field))
+			field = region_for_people(field);
+		put_for_people(&grid->cells, column->type, field);
+		if (grid->shortens && column_has_names(column_lookup(str_from(column->name))))
+			shorten_names(&grid->cells, start);
 		buf_add_char(&grid->cells, '\t');
 	}
 }
@@ -110,27 +174,66 @@ static void measure(struct grid *grid, const struct columns *columns)
 	}
 }
 
+static size_t readable_width(const struct grid *grid, const struct column *column, size_t width)
+{
+	enum column_id id = column_lookup(str_from(column->name));
+	bool is_name = is_subject(column) || id == COL_NAME || id == COL_PATH || id == COL_SYM;
+	size_t enough = MAX(is_name ? READABLE_NAME : READABLE_TEXT, strlen(column->name));
+
+	if (type_is_numeric(column->type))
+		return width;
+	/* A stream has only its header to show as yet. */
+	return grid->is_stream && is_name ? enough : MIN(width, enough);
+}
+
+static bool is_readable(const struct grid *grid, const struct columns *columns)
+{
+	size_t total = 0;
+
+	for (size_t i = 0; i < columns->len; i++)
+		if (grid->needs.at[i] != NEED_HIDDEN)
+			total += readable_width(grid, &columns->at[i], grid->widths.at[i]) + GAP;
+	return total <= grid->screen_width + GAP;
+}
+
+/* A summary's columns are what its user grouped by, so none of them is spare. */
+static void hide_spares(struct grid *grid, const struct columns *columns)
+{
+	if (columns_find_id(columns, COL_PERCENT) >= 0)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(spares) && !is_readable(grid, columns); i++) {
+		int at = columns_find_id(columns, spares[i].column);
+
+		if (at >= 0 && grid->needs.at[at] == NEED_DEFAULT &&
+		    columns_find_id(columns, spares[i].companion) >= 0)
+			grid->needs.at[at] = NEED_HIDDEN;
+	}
+}
+
 /* How readily the column gives up a cell: 0 if it cannot. Numbers are never cut. */
 static size_t slack(const struct column *column, size_t width)
 {
 	if (type_is_numeric(column->type) || width <= MAX(strlen(column->name), NARROWEST_TEXT))
 		return 0;
 	if (is_subject(column))
-		return width > NARROWEST_SUBJECT ? width : 0;
-	return width * SUBJECT_SHARES;
+		return width > READABLE_NAME ? width : 1;
+	return width > READABLE_TEXT ? width * SUBJECT_SHARES : width;
 }
 
 /* Narrows the widest texts until a line fits the screen. */
 static void fit(struct grid *grid, const struct columns *columns)
 {
-	size_t *widths = grid->widths.at, total = GAP * (columns->len - 1);
+	size_t *widths = grid->widths.at, total = 0;
 
 	for (size_t i = 0; i < columns->len; i++) {
 		if (!type_is_numeric(columns->at[i].type))
 			widths[i] = MIN(widths[i], grid->screen_width);
-		total += widths[i];
+		if (grid->needs.at[i] == NEED_HIDDEN)
+			widths[i] = 0;
+		else
+			total += widths[i] + GAP;
 	}
-	for (; total > grid->screen_width; total--) {
+	for (; total > grid->screen_width + GAP; total--) {
 		size_t loosest = 0;
 
 		for (size_t i = 1; i < columns->len; i++)
@@ -196,13 +299,18 @@ static void draw_cell(struct buf *out, const struct column *column, struct str c
 static bool draw_line(struct buf *out, const struct grid *grid, const struct columns *columns,
 		      struct str *row)
 {
+	size_t count = columns->len;
 	bool has_more = false;
 
-	for (size_t i = 0; i < columns->len; i++) {
+	while (grid->needs.at[count - 1] == NEED_HIDDEN)
+		count--;
+	for (size_t i = 0; i < count; i++) {
 		size_t width = grid->widths.at[i];
 
+		if (grid->needs.at[i] == NEED_HIDDEN)
+			continue;
 		draw_cell(out, &columns->at[i], grid->wraps ? take_words(&row[i], width) : row[i],
-			  width, i + 1 == columns->len);
+			  width, i + 1 == count);
 		has_more |= grid->wraps && row[i].len;
 	}
 	return has_more;
@@ -211,10 +319,13 @@ static bool draw_line(struct buf *out, const struct grid *grid, const struct col
 void grid_draw(struct grid *grid, const struct columns *columns, struct buf *out)
 {
 	struct str cells = buf_str(&grid->cells), *row;
+	bool is_first = !grid->widths.len;
 
-	if (!cells.len)
+	if (!cells.len || !columns->len)
 		return;
 	measure(grid, columns);
+	if (grid->screen_width && is_first)
+		hide_spares(grid, columns);
 	if (grid->screen_width)
 		fit(grid, columns);
 	row = mem_zarray(columns->len, sizeof(*row));
@@ -232,4 +343,5 @@ void grid_free(struct grid *grid)
 {
 	buf_free(&grid->cells);
 	vec_free(&grid->widths);
+	vec_free(&grid->needs);
 }

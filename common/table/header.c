@@ -24,7 +24,7 @@ static bool is_key(struct str name, const char *const *keys)
 	return str_is_nocase(name, "pid");
 }
 
-static bool has_lower_case(struct str text)
+bool has_lower_case(struct str text)
 {
 	for (size_t i = 0; i < text.len; i++)
 		if (islower((uint8_t)text.ptr[i]))
@@ -32,7 +32,7 @@ static bool has_lower_case(struct str text)
 	return false;
 }
 
-bool header_parse(struct header *header, struct str line, const char *const *keys)
+bool header_take(struct header *header, struct str line)
 {
 	struct fields *names = &header->names;
 
@@ -44,10 +44,18 @@ bool header_parse(struct header *header, struct str line, const char *const *key
 		split_at_blanks(names, line, SIZE_MAX);
 	else
 		split_at_tabs(names, line);
-	if (names->len > COLUMNS_MAX)
+	vec_foreach(name, names)
+		*name = str_trim(*name);
+	return names->len <= COLUMNS_MAX;
+}
+
+bool header_parse(struct header *header, struct str line, const char *const *keys)
+{
+	const struct fields *names = &header->names;
+
+	if (!header_take(header, line))
 		return false;
 	vec_foreach(name, names) {
-		*name = str_trim(*name);
 		if (!is_name(*name))
 			return false;
 		for (const struct str *earlier = names->at;
@@ -65,6 +73,59 @@ bool header_parse(struct header *header, struct str line, const char *const *key
 	return header->has_key || header->known * 2 > names->len;
 }
 
+bool header_has(const struct header *header, const char *name)
+{
+	vec_foreach(each, &header->names)
+		if (str_is_nocase(*each, name))
+			return true;
+	return false;
+}
+
+static enum column_type type_of(struct str name)
+{
+	return column_by_id(column_lookup(name)).type;
+}
+
+enum evidence header_evidence(const struct header *header, struct str line, struct fields *scratch)
+{
+	enum evidence evidence = EVIDENCE_NONE;
+
+	if (header->is_blank_separated)
+		split_at_blanks(scratch, line, header->names.len);
+	else
+		split_at_tabs(scratch, line);
+	for (size_t i = 0; i < scratch->len && scratch->len == header->names.len; i++) {
+		struct str name = header->names.at[i], field = str_trim(scratch->at[i]);
+		enum column_type type = type_of(name);
+
+		if (!type_is_numeric(type) || type == TYPE_BOOL || !field.len)
+			continue;
+		/* ps, whose names are in capitals, has words below UID and STARTED. */
+		if (is_digit(field.ptr[0]) || value_parse(type, field).kind == VALUE_NUMBER)
+			return EVIDENCE_FOR;
+		if (isalpha((uint8_t)field.ptr[0]) && has_lower_case(name))
+			evidence = EVIDENCE_AGAINST;
+	}
+	return evidence;
+}
+
+bool header_is_doubtful(const struct header *header)
+{
+	vec_foreach(name, &header->names)
+		if (str_is_nocase(*name, "pid") || type_of(*name) == TYPE_LOCATION ||
+		    type_of(*name) == TYPE_STACK)
+			return false;
+	return header->names.len <= 2;
+}
+
+bool header_is_rearranged(const struct header *header, const struct columns *columns)
+{
+	vec_foreach(column, columns)
+		if (!header_has(header, column->name))
+			return false;
+	return header->names.len == columns->len;
+}
+
 bool header_is_same(const struct header *header, const struct columns *columns)
 {
 	if (header->names.len != columns->len)
@@ -75,6 +136,14 @@ bool header_is_same(const struct header *header, const struct columns *columns)
 	return true;
 }
 
+bool columns_have_number(const struct columns *columns)
+{
+	vec_foreach(column, columns)
+		if (type_is_numeric(column->type))
+			return true;
+	return false;
+}
+
 bool header_interrupts(const struct header *header, const struct input *input)
 {
 	/* One text a line may be anything: there are commands named "time" and "size". */
@@ -83,14 +152,13 @@ bool header_interrupts(const struct header *header, const struct input *input)
 		return header->has_key;
 	if (header->names.len != input->columns.len)
 		return true;
-	vec_foreach(column, &input->columns)
-		if (type_is_numeric(column->type))
-			return true;
+	if (columns_have_number(&input->columns))
+		return true;
 	/* Any texts fit a table of texts, and a target chooses many of them. */
 	return header->has_key && (!input->has_header || header->known == header->names.len);
 }
 
-void header_find_spans(struct spans *spans, struct str line, const struct columns *columns)
+void header_find_headings(struct headings *headings, struct str line, const struct columns *columns)
 {
 	static const char *const texts[] = { "command", "cmd", "comm", "exe", NULL };
 	struct str rest = line;
@@ -100,14 +168,15 @@ void header_find_spans(struct spans *spans, struct str line, const struct column
 		struct str name = str_word(&rest);
 		bool is_text = is_key(name, texts) && column->type != TYPE_ID;
 
-		vec_push(spans,
-			 (struct span){ name.ptr - line.ptr, rest.ptr - line.ptr, is_text,
-					column->type == TYPE_ID && !str_is_nocase(name, "uid") });
+		vec_push(
+			headings,
+			(struct heading){ name.ptr - line.ptr, rest.ptr - line.ptr, is_text,
+					  column->type == TYPE_ID && !str_is_nocase(name, "uid") });
 		are_needed |=
-			spans->len < columns->len && (is_text || str_is_nocase(name, "started"));
+			headings->len < columns->len && (is_text || str_is_nocase(name, "started"));
 	}
 	if (!are_needed)
-		spans->len = 0;
+		headings->len = 0;
 }
 
 static void add_column(struct columns *columns, struct dict *names, struct buf *name,

@@ -1,10 +1,13 @@
 /* Telling a header from a row, and the columns that follow from either. */
 #pragma once
 
-#include <pi/hash.h>
-#include <pi/reader.h>
+#include <pi/base/hash.h>
+#include <pi/table/reader.h>
 
 #include "split.h"
+
+/* ps prints its names in capitals, which tells them from most rows. */
+bool has_lower_case(struct str text);
 
 struct header {
 	struct fields names;
@@ -15,18 +18,42 @@ struct header {
 
 /* Whether @line, taken alone, reads as a header. @keys ends with NULL, or is NULL. */
 bool header_parse(struct header *header, struct str line, const char *const *keys);
+/* Takes @line for a header, whatever its names. Returns false if they are too many. */
+bool header_take(struct header *header, struct str line);
+bool header_has(const struct header *header, const char *name);
+
+/* What another line says of a header, if it is taken for one of its rows. */
+enum evidence {
+	EVIDENCE_NONE,
+	EVIDENCE_FOR,	  /* it has a number below the name of a number */
+	EVIDENCE_AGAINST, /* it has only words below such names */
+};
+
+/* Weighs @line as a row of @header. It is split into @scratch. */
+enum evidence header_evidence(const struct header *header, struct str line, struct fields *scratch);
+/* Whether @header could as well be a row: it has few names, and none of a pid or a location. */
+bool header_is_doubtful(const struct header *header);
+/* Whether @header has the names of @columns, in any order. */
+bool header_is_rearranged(const struct header *header, const struct columns *columns);
 bool header_is_same(const struct header *header, const struct columns *columns);
-/* Whether the header is more likely that than a row of the table that @input is in. */
+/* Whether one of @columns holds numbers, so that a line of names cannot be one of their rows. */
+bool columns_have_number(const struct columns *columns);
+/* Whether a line that reads as @header is more likely a new header than a row of @input's table. */
 bool header_interrupts(const struct header *header, const struct input *input);
 
-struct spans {
-	struct span *at;
+struct headings {
+	struct heading *at;
 	size_t len, cap;
 };
 
-/* Leaves @spans empty unless @line is ps's, and a column before the last can have blanks in it. */
-void header_find_spans(struct spans *spans, struct str line, const struct columns *columns);
+/*
+ * Finds where the names stand in @line, if that is a header of ps and a column before its last can
+ * hold blanks. Otherwise leaves @headings empty.
+ */
+void header_find_headings(struct headings *headings, struct str line,
+			  const struct columns *columns);
 
-/* These replace @columns. The names are kept in @names. */
+/* Replaces @columns with those of @header. Their names are kept in @names. */
 void columns_from_header(struct columns *columns, struct dict *names, const struct header *header);
+/* Replaces @columns with @count columns named 1, 2 and so on. Their names are kept in @names. */
 void columns_by_number(struct columns *columns, struct dict *names, size_t count);

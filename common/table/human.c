@@ -2,8 +2,8 @@
 #include <bsd/stdlib.h>
 #include <time.h>
 
-#include <pi/clock.h>
-#include <pi/location.h>
+#include <pi/base/clock.h>
+#include <pi/base/location.h>
 
 #include "formats.h"
 
@@ -49,6 +49,16 @@ static void put_duration(struct buf *out, int64_t nanoseconds)
 	}
 }
 
+static void put_nanoseconds(struct buf *out, int64_t nanoseconds)
+{
+	buf_fill(out, '-', nanoseconds < 0);
+	nanoseconds = llabs(nanoseconds);
+	if (nanoseconds && nanoseconds < NS_PER_US)
+		buf_printf(out, "%dns", (int)nanoseconds);
+	else
+		put_duration(out, nanoseconds);
+}
+
 /* Today's times to the millisecond; others with their date. */
 static void put_local_time(struct buf *out, int64_t nanoseconds)
 {
@@ -75,11 +85,16 @@ static void put_short_frames(struct buf *out, struct str stack)
 	while (stack.len) {
 		struct str text;
 
-		if (stack_next_frame(&stack, &text, &frame)) {
+		if (!stack_next_frame(&stack, &text, &frame)) {
+			buf_add(out, text);
+		} else if (location_is_source(&frame)) {
+			buf_add(out, frame.function);
+			buf_add_char(out, '@');
+			buf_add(out, str_basename(frame.file));
+			put_source_line(out, (uint32_t)frame.value);
+		} else {
 			buf_add(out, str_basename(frame.path));
 			put_location_value(out, frame.value, frame.is_file_offset);
-		} else {
-			buf_add(out, text);
 		}
 		buf_fill(out, ';', stack.len != 0);
 	}
@@ -91,11 +106,14 @@ void put_for_people(struct buf *out, enum column_type type, struct str field)
 	bool is_number = value.kind == VALUE_NUMBER;
 	bool is_nanoseconds = is_number && value.number >= 0 && value.number <= INT64_MAX;
 	decimal whole = value.number / DECIMAL_ONE;
+	bool fits = is_number && whole > INT64_MIN && whole <= INT64_MAX;
 
 	if (type == TYPE_LOCATION || type == TYPE_STACK)
 		put_short_frames(out, field);
-	else if (type == TYPE_BYTES && is_number && whole > INT64_MIN && whole <= INT64_MAX)
+	else if (type == TYPE_BYTES && fits)
 		put_size(out, (int64_t)whole);
+	else if (type == TYPE_NANOSECONDS && fits)
+		put_nanoseconds(out, (int64_t)whole);
 	else if (type == TYPE_SECONDS && is_nanoseconds)
 		put_duration(out, (int64_t)value.number);
 	else if (type == TYPE_TIME && is_nanoseconds &&

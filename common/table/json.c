@@ -1,4 +1,4 @@
-#include <pi/escape.h>
+#include <pi/base/escape.h>
 
 #include "formats.h"
 

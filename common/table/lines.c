@@ -2,15 +2,15 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <pi/diag.h>
-#include <pi/reader.h>
+#include <pi/base/diag.h>
+#include <pi/table/reader.h>
 
 #include "lines.h"
 #include "split.h"
 
 enum { READ_SIZE = 128 << 10, IMPATIENCE_MS = 100 };
 
-static struct str untaken(const struct lines *lines)
+struct str lines_untaken(const struct lines *lines)
 {
 	return str_skip(buf_str(&lines->text), lines->next);
 }
@@ -54,7 +54,7 @@ static ssize_t read_input(struct lines *lines, char *to)
 /* Returns false at the end of the input. */
 static bool fill(struct lines *lines)
 {
-	struct str rest = untaken(lines);
+	struct str rest = lines_untaken(lines);
 	ssize_t got;
 
 	if (lines->next)
@@ -88,7 +88,7 @@ enum line_result lines_next(struct lines *lines, struct str *line)
 	struct str rest;
 
 	for (;;) {
-		rest = untaken(lines);
+		rest = lines_untaken(lines);
 		*line = str_skip(rest, searched);
 		searched += str_cut(line, '\n').len;
 		too_long |= searched > READER_LINE_MAX;
@@ -99,7 +99,7 @@ enum line_result lines_next(struct lines *lines, struct str *line)
 			searched = 0;
 		}
 		if (!fill(lines)) {
-			rest = untaken(lines);
+			rest = lines_untaken(lines);
 			searched = rest.len;
 			if (!rest.len && !too_long)
 				return LINE_END;
@@ -113,6 +113,11 @@ enum line_result lines_next(struct lines *lines, struct str *line)
 	return too_long ? LINE_TOO_LONG : LINE_OK;
 }
 
+void lines_report_too_long(const struct lines *lines)
+{
+	diag_error("line %ju: longer than %d MiB", (uintmax_t)lines->number, READER_LINE_MAX >> 20);
+}
+
 void lines_unget(struct lines *lines)
 {
 	lines->next = lines->last;
@@ -124,7 +129,7 @@ bool lines_peek(struct lines *lines, size_t ahead, bool patient, struct str *lin
 	struct pollfd input = { .fd = lines->fd, .events = POLLIN };
 
 	for (bool more = true;; more = fill(lines)) {
-		struct str rest = untaken(lines);
+		struct str rest = lines_untaken(lines);
 
 		for (size_t i = 0; i < ahead; i++)
 			str_cut(&rest, '\n');
@@ -133,7 +138,8 @@ bool lines_peek(struct lines *lines, size_t ahead, bool patient, struct str *lin
 			return more || line->len;
 		}
 		if (lines->text.len > READER_LINE_MAX ||
-		    (!patient && poll(&input, 1, IMPATIENCE_MS) < 1))
+		    (!patient && !lines->at_end && !lines->replaying &&
+		     poll(&input, 1, IMPATIENCE_MS) < 1))
 			return false;
 	}
 }
@@ -146,7 +152,7 @@ bool lines_hold(struct lines *lines)
 		return false;
 	}
 	lines->held_from = lines->number;
-	hold(lines, untaken(lines));
+	hold(lines, lines_untaken(lines));
 	return true;
 }
 

@@ -1,42 +1,21 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include <pi/clock.h>
-#include <pi/diag.h>
-#include <pi/escape.h>
-#include <pi/location.h>
+#include <pi/base/diag.h>
+#include <pi/base/escape.h>
 
-#include "header.h"
-#include "lines.h"
+#include "folded.h"
+#include "form.h"
+#include "reading.h"
 
-enum {
-	TITLE_LINES = 8, /* how far below a title its header may be */
-	QUOTED_MAX = 60, /* how much of a bad field a message repeats */
-};
-
-/* sort writes all at once, and a stream that has no header must not be held up for long. */
-#define BRIEF_WAIT_NS (80 * NS_PER_MS)
-
-struct reader {
-	struct reader_options options;
-	struct lines lines;
-	struct input input;
-	struct dict names;
-	struct header header;
-	struct fields fields;
-	bool is_blank_separated, is_folded;
-	struct spans spans;
-	bool owes_row; /* the line that began a table without a header */
-	bool has_looked_for_header;
-	bool gave_up;
-	struct str list; /* what remains of a line that lists many rows */
-};
+enum { QUOTED_MAX = 60 }; /* how much of a bad field a message repeats */
 
 struct reader *reader_new(int fd, const struct reader_options *options)
 {
 	struct reader *reader = mem_zalloc(sizeof(*reader));
 
 	reader->options = *options;
+	reader->form = options->form;
 	reader->lines.fd = fd;
 	reader->lines.wait = options->wait;
 	return reader;
@@ -62,7 +41,8 @@ void reader_free(struct reader *reader)
 	dict_clear(&reader->names, NULL);
 	fields_free(&reader->header.names);
 	fields_free(&reader->fields);
-	vec_free(&reader->spans);
+	vec_free(&reader->headings);
+	script_sample_free(&reader->sample);
 	free(reader);
 }
 
@@ -71,30 +51,38 @@ const struct input *reader_input(const struct reader *reader)
 	return &reader->input;
 }
 
-/* Nearly every row starts with a digit or a slash, and so is known at once to be no header. */
-static bool is_header(struct reader *reader, struct str line)
+struct str reader_ahead(const struct reader *reader)
 {
-	const struct columns *columns = &reader->input.columns;
-
-	if (!line.len || is_digit(line.ptr[0]) || line.ptr[0] == '/')
-		return false;
-	/* In a table of one text, a line with no tab is a row unless it repeats the header. */
-	if (columns->len == 1 && columns->at[0].type == TYPE_TEXT && !str_has(line, '\t') &&
-	    !str_is_nocase(line, columns->at[0].name))
-		return false;
-	return header_parse(&reader->header, line, reader->options.names);
+	return lines_untaken(&reader->lines);
 }
 
-static enum read_result begin_named_table(struct reader *reader, struct str line)
+enum read_result begin_named_table(struct reader *reader, struct str line)
 {
 	columns_from_header(&reader->input.columns, &reader->names, &reader->header);
 	reader->input.has_header = true;
-	reader->is_folded = false;
+	reader->has_whole_lines = false;
 	reader->is_blank_separated = reader->header.is_blank_separated;
-	reader->spans.len = 0;
+	reader->has_plain_rows = (reader->form == FORM_AUTO || reader->form == FORM_HEADER) &&
+				 !reader->is_blank_separated && reader->input.columns.len > 1;
+	reader->headings.len = 0;
 	if (reader->is_blank_separated)
-		header_find_spans(&reader->spans, line, &reader->input.columns);
+		header_find_headings(&reader->headings, line, &reader->input.columns);
 	return READ_TABLE;
+}
+
+static bool is_folded(const struct reader *reader)
+{
+	return reader->form == FORM_FOLDED || reader->form == FORM_FOLDED_DIFF;
+}
+
+/* Whether @line, which starts with "#" and no blank, has the looks of the rows around it. */
+static bool could_be_row(const struct reader *reader, struct str line)
+{
+	const struct input *input = &reader->input;
+
+	if (is_folded(reader) || (!input->columns.len && reader->options.takes_folded))
+		return str_has(line, ';') && folded_cut(line, &(struct folded_line){ 0 });
+	return reader->options.takes_texts && input->columns.len && !input->has_header;
 }
 
 static bool is_comment(struct reader *reader, struct str line)
@@ -103,48 +91,20 @@ static bool is_comment(struct reader *reader, struct str line)
 
 	if (line.ptr[0] != '#')
 		return !is_digit(line.ptr[0]) && !str_trim(line).len;
+	if (reader->form == FORM_NO_HEADER)
+		return false;
+	if (str_starts(line, "# ") || line.len == 1)
+		return true;
+	if (could_be_row(reader, line)) {
+		if (is_folded(reader) && reader->options.form != FORM_AUTO)
+			return false;
+		note_doubt(reader, "a comment");
+	}
 	/* In a table that starts with a text, that text may start with "#". */
-	if (!input->has_header || input->columns.at[0].type != TYPE_TEXT || str_starts(line, "# "))
+	if (!input->has_header || input->columns.at[0].type != TYPE_TEXT)
 		return true;
 	split_at_tabs(&reader->fields, line);
 	return reader->fields.len != input->columns.len;
-}
-
-/* Whether @line, which comes before any table, could be a row that we would have a use for. */
-static bool may_be_row(struct str line)
-{
-	struct location location;
-	uint64_t number;
-
-	line = str_trim(line);
-	if (str_has(line, '\t') || location_parse(line, &location) || stack_has_form(line))
-		return true;
-	line = str_word(&line);
-	return parse_hex(str_cut(&line, ','), &number);
-}
-
-/* Steps over the line just taken, and those after it, if they are a title above a header. */
-static bool skip_title(struct reader *reader)
-{
-	struct lines *lines = &reader->lines;
-	struct str line;
-	size_t count;
-
-	lines_unget(lines);
-	for (count = 1; count <= TITLE_LINES; count++) {
-		if (!lines_peek(lines, count, !reader->options.prompt, &line))
-			break;
-		if (is_header(reader, line) &&
-		    (reader->header.has_key || reader->header.names.len > 1)) {
-			while (count--)
-				lines_next(lines, &line);
-			return true;
-		}
-		if (!str_starts(line, "#") && may_be_row(line))
-			break;
-	}
-	lines_next(lines, &reader->input.line);
-	return false;
 }
 
 /* A bare list, as pgrep prints, means the same with a header or without. */
@@ -156,33 +116,13 @@ static bool may_await_header(const struct reader *reader)
 		 str_has(reader->input.line, '\t')));
 }
 
-/* Looks on for a header, then goes back to the line just taken. */
-static bool find_late_header(struct reader *reader)
-{
-	struct lines *lines = &reader->lines;
-	int64_t deadline = clock_ns(CLOCK_MONOTONIC_COARSE) + BRIEF_WAIT_NS;
-	bool is_brief = reader->options.patience == AWAIT_HEADER_BRIEFLY, found = false;
-	struct str line;
-
-	lines_unget(lines);
-	if (!lines_hold(lines))
-		return false;
-	while (!found &&
-	       (!is_brief || (clock_ns(CLOCK_MONOTONIC_COARSE) < deadline &&
-			      lines_peek(lines, 0, false, &line))) &&
-	       lines_next(lines, &line) != LINE_END)
-		found = is_header(reader, line) && reader->header.has_key;
-	if (found)
-		begin_named_table(reader, line);
-	lines_replay(lines);
-	return found;
-}
-
 static bool is_list(const struct reader *reader, struct str line)
 {
 	const struct input *input = &reader->input;
 	bool has_separator = false;
 
+	if (reader->has_whole_lines)
+		return false;
 	if (input->has_header && (input->columns.len > 1 || input->columns.at[0].type != TYPE_ID))
 		return false;
 	if (reader->options.words_are_rows && !input->has_header)
@@ -223,11 +163,12 @@ static void split_row(struct reader *reader, struct str line)
 {
 	const struct input *input = &reader->input;
 
-	if (reader->spans.len && !str_has(line, '\t'))
-		split_at_spans(&reader->fields, line, reader->spans.at, reader->spans.len);
+	if (reader->headings.len && !str_has(line, '\t'))
+		split_under_headings(&reader->fields, line, reader->headings.at,
+				     reader->headings.len);
 	else if (reader->is_blank_separated && !str_has(line, '\t'))
 		split_at_blanks(&reader->fields, line, input->columns.len);
-	else if (!input->has_header && is_pid_and_text(line))
+	else if (!input->has_header && !reader->has_whole_lines && is_pid_and_text(line))
 		split_at_blanks(&reader->fields, line, 2);
 	else
 		split_at_tabs(&reader->fields, line);
@@ -266,96 +207,128 @@ static enum read_result offer_row(struct reader *reader)
 	return READ_TABLE;
 }
 
-/* The count is the last word, since a name may have blanks. Returns false if there is none. */
-static bool cut_folded(struct str line, struct str *stack, struct str *count)
-{
-	const char *blank;
+/*
+ * The functions below take the line in reader->input. Those that return a result give READ_END
+ * where the line has led to none, and another is to be read.
+ */
 
-	line = str_trim(line);
-	blank = memrchr(line.ptr, ' ', line.len);
-	if (!blank || str_has(line, '\t'))
+static enum read_result take_row(struct reader *reader)
+{
+	struct input *input = &reader->input;
+
+	if (!input->columns.len && reader->options.takes_texts && !str_has(input->line, '\t')) {
+		lines_unget(&reader->lines);
+		reader->has_whole_lines = !form_has_numbers_first(&reader->lines);
+		if (lines_next(&reader->lines, &input->line) == LINE_END)
+			return READ_END;
+	}
+	if (is_list(reader, input->line)) {
+		reader->list = input->line;
+		return READ_END;
+	}
+	split_row(reader, input->line);
+	return offer_row(reader);
+}
+
+static enum read_result take_under_stated_header(struct reader *reader)
+{
+	struct input *input = &reader->input;
+
+	if (input->has_header)
+		return columns_have_number(&input->columns) && !is_digit(input->line.ptr[0]) &&
+				       header_take(&reader->header, input->line) &&
+				       header_is_same(&reader->header, &input->columns)
+			       ? READ_END
+			       : take_row(reader);
+	if (header_take(&reader->header, input->line))
+		return begin_named_table(reader, input->line);
+	diag_error("line %" PRIu64 ": too many columns for a header", input->line_number);
+	reader->gave_up = true;
+	return READ_END;
+}
+
+/* Decides whether the input is a profile in another tool's form, and puts the line back. */
+static enum read_result survey_input(struct reader *reader)
+{
+	struct survey survey;
+
+	lines_unget(&reader->lines);
+	survey = form_survey(&reader->lines, reader->options.takes_folded);
+	if (survey.form == FORM_PERF_SCRIPT && reader->options.takes_perf_script)
+		reader->form = survey.form;
+	if (survey.form != FORM_FOLDED && survey.form != FORM_FOLDED_DIFF)
+		return READ_END;
+	if (survey.yields_to_header && lines_next(&reader->lines, &reader->input.line) == LINE_OK &&
+	    find_late_header(reader, "stack"))
+		return READ_TABLE;
+	if (survey.form == FORM_FOLDED_DIFF)
+		diag_note(
+			"the stacks have two counts, and the %s is used; if the first is part of a name, give --input folded",
+			reader->options.is_baseline ? "first" : "second");
+	return begin_folded(reader, survey.form);
+}
+
+static bool needs_survey(struct reader *reader)
+{
+	const struct reader_options *options = &reader->options;
+
+	if (reader->has_surveyed)
 		return false;
-	*stack = str_trim(str_between(line.ptr, blank));
-	*count = str_between(blank + 1, str_end(line));
-	return parse_decimal(*count, &(decimal){ 0 });
+	reader->has_surveyed = true;
+	return options->takes_folded ||
+	       (options->takes_perf_script && !is_header(reader, reader->input.line));
 }
 
-static bool begins_folded(const struct reader *reader, struct str line)
+static enum read_result take_any_line(struct reader *reader)
 {
-	struct str stack, count;
+	struct input *input = &reader->input;
 
-	return reader->options.takes_folded && cut_folded(line, &stack, &count) &&
-	       !str_has(line, '\0') && !str_has(line, '\r');
-}
+	if (needs_survey(reader))
+		return survey_input(reader);
+	if (is_header(reader, input->line)) {
+		enum line_role role = judge_header(reader);
 
-/* Whether the line just taken is a bad one at the head of folded stacks. */
-static bool precedes_folded(struct reader *reader)
-{
-	bool is_found = false;
-	struct str line;
-
-	lines_unget(&reader->lines);
-	for (size_t ahead = 0; ahead <= TITLE_LINES && !is_found; ahead++) {
-		if (!lines_peek(&reader->lines, ahead, true, &line) || str_has(line, '\t'))
-			break;
-		is_found = !str_starts(line, "#") && begins_folded(reader, line);
+		if (role == ROLE_NEW_HEADER)
+			return begin_named_table(reader, input->line);
+		if (role == ROLE_REPEATED_HEADER)
+			return READ_END;
 	}
-	lines_next(&reader->lines, &reader->input.line);
-	return is_found;
+	if (input->columns.len)
+		return take_row(reader);
+	reader->gave_up = form_is_foreign(input->line, input->line_number);
+	if (reader->gave_up || skip_title(reader))
+		return READ_END;
+	if (!may_await_header(reader))
+		return take_row(reader);
+	reader->has_looked_for_header = true;
+	return find_late_header(reader, NULL) ? READ_TABLE : READ_END;
 }
 
-static enum read_result begin_folded(struct reader *reader)
+static enum read_result take_line(struct reader *reader)
 {
-	static const char header[SPLIT_PADDING * 2] = "stack\tcount";
-
-	lines_unget(&reader->lines);
-	header_parse(&reader->header, str_from(header), NULL);
-	begin_named_table(reader, str_from(header));
-	reader->is_folded = true;
-	return READ_TABLE;
-}
-
-static enum read_result offer_folded(struct reader *reader)
-{
-	struct str stack, count;
-
-	if (cut_folded(reader->input.line, &stack, &count)) {
-		split_as_pair(&reader->fields, stack, count);
-		return offer_row(reader);
+	switch (reader->form) {
+	case FORM_AUTO:
+		return take_any_line(reader);
+	case FORM_HEADER:
+		return take_under_stated_header(reader);
+	case FORM_NO_HEADER:
+		return take_row(reader);
+	case FORM_PERF_SCRIPT:
+		return take_perf_script(reader);
+	default:
+		return take_folded(reader);
 	}
-	diag_error("line %" PRIu64 ": a folded stack ends in a blank and a number",
-		   reader->input.line_number);
-	return READ_BAD;
 }
 
-/* Input that is no table of ours at all gets one message, not one for each line. */
-static bool is_foreign(struct reader *reader, struct str line)
+static void note_totals(struct reader *reader)
 {
-	static const char separators[] = ",;|";
-	const char *what = NULL;
-
-	if (str_starts(line, "\xff\xfe") || str_starts(line, "\xfe\xff"))
-		what = "UTF-16; convert it with 'iconv -f UTF-16'";
-	else if (str_starts(line, "\x1f\x8b") || str_starts(line, "\x28\xb5\x2f\xfd"))
-		what = "compressed; unpack it first";
-	else if (str_has(line, '\0'))
-		what = "binary";
-	else if (str_starts(line, "{\""))
-		what = "JSON; leave --json to the last applet of a pipeline";
-	else if (str_has(line, '\r'))
-		what = "split by bare carriage returns; convert it with tr '\\r' '\\n'";
-	for (const char *separator = separators; *separator && !what; separator++) {
-		struct str rest = line, first = str_trim(str_cut(&rest, *separator));
-
-		if (str_strip_prefix(&first, "\"") &&
-		    column_lookup(str_cut(&first, '"')) != COL_NONE)
-			what = "quoted as CSV; fields take tabs between them, and no quotes";
-		else if (rest.len && column_lookup(first) != COL_NONE)
-			what = "not separated by tabs";
-	}
-	if (what)
-		diag_error("line %" PRIu64 ": the input is %s", reader->lines.number, what);
-	return what;
+	if (reader->doubts > 1)
+		diag_note("in all, %" PRIu64 " lines that could be rows were not taken for rows",
+			  reader->doubts);
+	if (reader->other_records)
+		diag_note("left out %" PRIu64 " record%s other than samples", reader->other_records,
+			  plural(reader->other_records));
+	reader->doubts = reader->other_records = 0;
 }
 
 enum read_result reader_next(struct reader *reader)
@@ -367,57 +340,35 @@ enum read_result reader_next(struct reader *reader)
 		return READ_ROW;
 	}
 	while (!reader->gave_up) {
-		enum line_result result;
+		enum read_result result;
+		enum line_result line;
 
 		if (reader->list.len && take_from_list(reader))
 			return offer_row(reader);
-		result = lines_next(&reader->lines, &input->line);
+		line = lines_next(&reader->lines, &input->line);
 		input->line_number = reader->lines.number;
 		input->batch = reader->lines.reads;
-		if (result == LINE_END)
+		if (line == LINE_END)
 			break;
-		if (result == LINE_TOO_LONG) {
-			diag_error("line %" PRIu64 ": longer than %d MiB", input->line_number,
-				   READER_LINE_MAX >> 20);
+		if (line == LINE_TOO_LONG) {
+			lines_report_too_long(&reader->lines);
 			return READ_BAD;
+		}
+		/* Nearly every line is a row that starts with a number, and has no other reading.
+		 */
+		if (reader->has_plain_rows && input->line.len && is_digit(input->line.ptr[0])) {
+			split_at_tabs(&reader->fields, input->line);
+			input->fields = reader->fields.at;
+			return reader->fields.len == input->columns.len ? READ_ROW
+									: offer_row(reader);
 		}
 		if (!input->line.len || is_comment(reader, input->line))
 			continue;
-		if (reader->is_folded && !str_has(input->line, '\t'))
-			return offer_folded(reader);
-		if (is_header(reader, input->line)) {
-			if (reader->is_folded)
-				return begin_named_table(reader, input->line);
-			if (input->has_header && header_is_same(&reader->header, &input->columns))
-				continue;
-			if (!input->columns.len || header_interrupts(&reader->header, input))
-				return begin_named_table(reader, input->line);
-		}
-		if (!input->columns.len && begins_folded(reader, input->line)) {
-			if (skip_title(reader))
-				continue;
-			return begin_folded(reader);
-		}
-		if (!input->columns.len) {
-			reader->gave_up = is_foreign(reader, input->line);
-			if (reader->gave_up || (!may_be_row(input->line) && skip_title(reader)))
-				continue;
-			if (reader->options.takes_folded && precedes_folded(reader))
-				return begin_folded(reader);
-			if (may_await_header(reader)) {
-				reader->has_looked_for_header = true;
-				if (find_late_header(reader))
-					return READ_TABLE;
-				continue;
-			}
-		}
-		if (is_list(reader, input->line)) {
-			reader->list = input->line;
-			continue;
-		}
-		split_row(reader, input->line);
-		return offer_row(reader);
+		result = take_line(reader);
+		if (result != READ_END)
+			return result;
 	}
+	note_totals(reader);
 	return READ_END;
 }
 

@@ -1,7 +1,7 @@
 /* Holds rows for -s. Under -n it holds only about as many as can come out. */
 #pragma once
 
-#include <pi/column.h>
+#include <pi/table/column.h>
 
 struct sort_key {
 	struct column column;

@@ -1,6 +1,6 @@
 #include <stdint.h>
 
-#include <pi/escape.h>
+#include <pi/base/escape.h>
 
 #include "split.h"
 
@@ -96,32 +96,41 @@ void split_at_blanks(struct fields *fields, struct str line, size_t limit)
 	cut_clean_copy(fields);
 }
 
-void split_as_pair(struct fields *fields, struct str text, struct str number)
+void split_as_pair(struct fields *fields, struct str text, struct str number, bool is_escaped)
 {
+	/* Nearly every stack needs no escapes. */
 	fields->clean.len = 0;
-	put_escaped(&fields->clean, text);
+	buf_add(&fields->clean, text);
+	buf_add_char(&fields->clean, '\t');
+	buf_add(&fields->clean, number);
+	buf_reserve(&fields->clean, SPLIT_PADDING);
+	if (cut_at_tabs(fields, buf_str(&fields->clean)) && !str_has(text, '\\'))
+		return;
+	fields->clean.len = 0;
+	(is_escaped ? put_printable : put_escaped)(&fields->clean, text);
 	buf_add_char(&fields->clean, '\t');
 	buf_add(&fields->clean, number);
 	buf_add_char(&fields->clean, '\t');
 	cut_clean_copy(fields);
 }
 
-void split_at_spans(struct fields *fields, struct str line, const struct span *spans, size_t count)
+void split_under_headings(struct fields *fields, struct str line, const struct heading *headings,
+			  size_t count)
 {
 	struct str rest = line, word = str_word(&rest);
 
 	fields->clean.len = fields->len = 0;
 	for (size_t i = 0; i < count; i++) {
-		size_t limit = i + 1 == count	    ? SIZE_MAX
-			       : spans[i].takes_gap ? spans[i + 1].start
-						    : spans[i].end;
+		size_t limit = i + 1 == count	       ? SIZE_MAX
+			       : headings[i].takes_gap ? headings[i + 1].start
+						       : headings[i].end;
 		const char *start = word.ptr, *end = start;
 
-		for (; word.len && (size_t)((spans[i].takes_gap ? str_end(word) - 1 : word.ptr) -
+		for (; word.len && (size_t)((headings[i].takes_gap ? str_end(word) - 1 : word.ptr) -
 					    line.ptr) < limit;
 		     word = str_word(&rest))
 			end = str_end(word);
-		if (spans[i].ends_flush && (size_t)(end - line.ptr) != spans[i].end)
+		if (headings[i].ends_flush && (size_t)(end - line.ptr) != headings[i].end)
 			return;
 		put_escaped(&fields->clean, str_between(start, end));
 		buf_add_char(&fields->clean, '\t');

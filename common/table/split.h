@@ -1,7 +1,7 @@
 /* Cuts a line into fields that are never empty and safe to print. */
 #pragma once
 
-#include <pi/str.h>
+#include <pi/base/str.h>
 
 enum { SPLIT_PADDING = 64 };
 
@@ -12,19 +12,23 @@ struct fields {
 	struct buf clean;
 };
 
-/* SPLIT_PADDING bytes after @line must be there to be read. */
+/* Splits @line at its tabs. The SPLIT_PADDING bytes after @line must be readable. */
 void split_at_tabs(struct fields *fields, struct str line);
-/* As ps prints them: with no escapes, and the last of at most @limit fields taking the rest. */
+/* Splits a line of ps, which has no escapes. The last of at most @limit fields takes the rest. */
 void split_at_blanks(struct fields *fields, struct str line, size_t limit);
 /* Where one of ps's names stands in its header. */
-struct span {
+struct heading {
 	size_t start, end;
 	bool takes_gap;	 /* its text is set flush left and may have blanks */
 	bool ends_flush; /* a number, which ends where its name does */
 };
 
-/* For ps's tables where blanks are no guide. Leaves no fields if a number is out of its place. */
-void split_at_spans(struct fields *fields, struct str line, const struct span *spans, size_t count);
-/* Makes the two fields. */
-void split_as_pair(struct fields *fields, struct str text, struct str number);
+/*
+ * Splits a line of ps by the positions of its @headings, for tables whose fields hold blanks.
+ * Leaves no fields if a number is not under its heading.
+ */
+void split_under_headings(struct fields *fields, struct str line, const struct heading *headings,
+			  size_t count);
+/* Makes two fields: @text and @number. If @is_escaped, backslashes in @text stay as they are. */
+void split_as_pair(struct fields *fields, struct str text, struct str number, bool is_escaped);
 void fields_free(struct fields *fields);

@@ -5,13 +5,13 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <pi/diag.h>
-#include <pi/escape.h>
-#include <pi/file.h>
-#include <pi/hash.h>
-#include <pi/secrets.h>
-#include <pi/where.h>
-#include <pi/writer.h>
+#include <pi/base/diag.h>
+#include <pi/base/escape.h>
+#include <pi/base/file.h>
+#include <pi/base/hash.h>
+#include <pi/base/secrets.h>
+#include <pi/table/where.h>
+#include <pi/table/writer.h>
 
 #include "formats.h"
 #include "sorter.h"
@@ -29,6 +29,8 @@ struct writer {
 	bool must_truncate, feeds_pipe, reader_left, failed;
 	uint64_t matches, written;
 	struct buf out, line, scratch, machine;
+	joined_field_fn *joined_field;
+	void *join;
 
 	/* The current table. There is none while nothing is shown. */
 	struct columns shown;
@@ -38,8 +40,10 @@ struct writer {
 	struct sorter sorter;
 	struct grid grid;
 	bool owes_header;
+	bool has_grown; /* by writer_add_column() */
 	/* The ids of columns that get special treatment, or COL_NONE. */
 	int redacted, depth, indented;
+	bool is_joined[COL_DYNAMIC];
 };
 
 /* A row as the applet gave it, to which we add the machine column. */
@@ -62,6 +66,7 @@ struct writer *writer_new(int fd, bool replace, const struct row_options *option
 	/* Small writes cost little at a stream's pace, and a signal is how a stream ends. */
 	writer->feeds_pipe = options->is_stream && fcntl(fd, F_GETPIPE_SZ) > 0;
 	writer->format = options->format;
+	writer->grid.shortens = writer->format == FORMAT_AUTO;
 	if (writer->format == FORMAT_AUTO)
 		writer->format = is_terminal ? FORMAT_TABLE : FORMAT_TSV;
 	writer->grid.screen_width = is_terminal ? screen.ws_col : 0;
@@ -79,6 +84,7 @@ struct writer *writer_to_text(struct buf *text, size_t width, const struct row_o
 	writer->text = text;
 	writer->format = FORMAT_TABLE;
 	writer->grid.screen_width = width;
+	writer->grid.shortens = options->format == FORMAT_AUTO;
 	return writer;
 }
 
@@ -90,7 +96,7 @@ static void forget_table(struct writer *writer)
 	where_free(&writer->where);
 	sorter_free(&writer->sorter);
 	grid_free(&writer->grid);
-	writer->owes_header = false;
+	writer->owes_header = writer->has_grown = false;
 }
 
 void writer_free(struct writer *writer)
@@ -124,11 +130,16 @@ static const struct column *ask_for(struct writer *writer, const struct columns 
 }
 
 /* The first -o replaces the defaults unless it starts with "+". Any later one adds. */
+static bool shows_defaults(const struct writer *writer)
+{
+	return !writer->options->select.len || writer->options->select.at[0][0] == '+';
+}
+
 static bool choose_columns(struct writer *writer, const struct columns *offered)
 {
 	const struct words *select = &writer->options->select;
 
-	if (!select->len || select->at[0][0] == '+')
+	if (shows_defaults(writer))
 		vec_foreach(column, offered)
 			if (column->shown)
 				vec_push(&writer->shown, *column);
@@ -183,6 +194,10 @@ static void find_special_columns(struct writer *writer, const struct columns *of
 	static const enum column_id labels[] = { COL_SYM, COL_ARGS, COL_COMM };
 	bool is_tree = id_of(&writer->shown, COL_DEPTH);
 
+	memset(writer->is_joined, 0, sizeof(writer->is_joined));
+	vec_foreach(column, offered)
+		if (column->is_joined)
+			writer->is_joined[column->id] = true;
 	writer->redacted = writer->options->redacts ? id_of(offered, COL_ARGS) : COL_NONE;
 	writer->depth = id_of(offered, COL_DEPTH);
 	vec_foreach(column, offered)
@@ -216,10 +231,48 @@ bool writer_begin(struct writer *writer, const struct columns *columns, bool wit
 		return false;
 	}
 	/* The names may belong to a reader, which moves on before sorted rows are written. */
-	vec_foreach(column, &writer->shown)
+	vec_foreach(column, &writer->shown) {
 		column->name = dict_intern(&writer->names, str_from(column->name));
+		/* The depth of a tree is plain to see where the tree is drawn. */
+		vec_push(&writer->grid.needs,
+			 writer_was_asked_for(writer, column->id) ||
+					 (column->id == writer->depth && !writer->indented)
+				 ? NEED_ASKED_FOR
+				 : NEED_DEFAULT);
+	}
 	writer->owes_header = with_header && !writer->options->no_header;
 	return true;
+}
+
+void writer_join(struct writer *writer, joined_field_fn *field, void *context)
+{
+	writer->joined_field = field;
+	writer->join = context;
+}
+
+const struct columns *writer_shown(const struct writer *writer)
+{
+	return &writer->shown;
+}
+
+void writer_add_column(struct writer *writer, struct column column, bool with_header)
+{
+	if (!shows_defaults(writer) || columns_find(&writer->shown, str_from(column.name)) >= 0)
+		return;
+	grid_draw(&writer->grid, &writer->shown, &writer->out);
+	column.name = dict_intern(&writer->names, str_from(column.name));
+	vec_push(&writer->shown, column);
+	if (writer->options->redacts && !writer->redacted)
+		writer->redacted = id_of(&writer->shown, COL_ARGS);
+	writer->owes_header |= with_header && !writer->options->no_header;
+	writer->has_grown = true;
+}
+
+void writer_show_as(struct writer *writer, int column_id, enum column_type type)
+{
+	vec_foreach(column, &writer->shown)
+		if (column->id == column_id && writer->format == FORMAT_TABLE)
+			column->type = type;
 }
 
 bool writer_was_asked_for(const struct writer *writer, int column_id)
@@ -320,6 +373,9 @@ static bool offered_field(struct buf *out, int column_id, void *context)
 
 	if (column_id == COL_MACHINE)
 		buf_add(out, buf_str(&offered->writer->machine));
+	else if (column_id < COL_DYNAMIC && offered->writer->is_joined[column_id])
+		offered->writer->joined_field(out, column_id, offered->field, offered->row,
+					      offered->writer->join);
 	else if (!offered->field(out, column_id, offered->row))
 		return false;
 	if (column_id == offered->writer->redacted)
@@ -356,6 +412,16 @@ static bool put_field(struct buf *line, int column_id, struct offered_row *offer
 	return true;
 }
 
+/* Appends the fields that are shown, with tabs between them. */
+static bool put_shown_fields(struct buf *line, struct offered_row *offered)
+{
+	vec_foreach(column, &offered->writer->shown)
+		if (!put_field(line, column->id, offered))
+			return false;
+	line->len--;
+	return true;
+}
+
 void writer_row(struct writer *writer, field_fn *field, void *row)
 {
 	struct offered_row offered = { writer, field, row };
@@ -368,15 +434,36 @@ void writer_row(struct writer *writer, field_fn *field, void *row)
 	vec_foreach(key, &writer->sorter.keys)
 		if (!put_field(line, key->column.id, &offered))
 			return;
-	vec_foreach(column, &writer->shown)
-		if (!put_field(line, column->id, &offered))
-			return;
-	line->len--;
+	if (!put_shown_fields(line, &offered))
+		return;
 	writer->matches++;
 	if (writer->sorter.keys.len)
 		sorter_add(&writer->sorter, buf_str(line), writer->options->limit);
 	else if (writer->written < writer->options->limit)
 		put_row(writer, buf_str(line));
+}
+
+bool writer_filter(struct writer *writer, field_fn *field, void *row)
+{
+	bool is_kept = where_matches(&writer->where, offered_field,
+				     &(struct offered_row){ writer, field, row });
+
+	writer->matches += is_kept;
+	return is_kept;
+}
+
+void writer_report_unreadable(struct writer *writer)
+{
+	where_report_unreadable(&writer->where);
+}
+
+void writer_last_row(struct writer *writer, field_fn *field, void *row)
+{
+	writer_release_sorted(writer);
+	writer->line.len = 0;
+	if (writer->shown.len &&
+	    put_shown_fields(&writer->line, &(struct offered_row){ writer, field, row }))
+		put_row(writer, buf_str(&writer->line));
 }
 
 void writer_bytes(struct writer *writer, struct str bytes)
@@ -389,18 +476,36 @@ void writer_bytes(struct writer *writer, struct str bytes)
 void writer_flush(struct writer *writer)
 {
 	/* A table's header waits for rows to be aligned with, unless they may be long in coming. */
-	if (writer->format != FORMAT_TABLE || writer->grid.is_stream)
+	if ((writer->format != FORMAT_TABLE || writer->grid.is_stream) &&
+	    !writer->options->omits_lone_header)
 		put_header(writer);
 	grid_draw(&writer->grid, &writer->shown, &writer->out);
 	if (writer->out.len || (writer->must_truncate && writer->shown.len))
 		write_out(writer);
 }
 
+/* Returns @row with an unknown field for each column that was added after it was made. */
+static struct str widened(struct writer *writer, struct str row)
+{
+	struct buf *line = &writer->line;
+	size_t fields = 1;
+
+	if (!writer->has_grown)
+		return row;
+	for (size_t i = 0; i < row.len; i++)
+		fields += row.ptr[i] == '\t';
+	line->len = 0;
+	buf_add(line, row);
+	for (; fields < writer->shown.len; fields++)
+		buf_add(line, STR("\t-"));
+	return buf_str(line);
+}
+
 void writer_release_sorted(struct writer *writer)
 {
 	sorter_sort(&writer->sorter, writer->options->limit - writer->written);
 	for (size_t i = 0; i < writer->sorter.rows.len; i++)
-		put_row(writer, sorter_row(&writer->sorter, i));
+		put_row(writer, widened(writer, sorter_row(&writer->sorter, i)));
 	sorter_sort(&writer->sorter, 0);
 }
 
@@ -413,7 +518,8 @@ void writer_end_batch(struct writer *writer)
 void writer_finish(struct writer *writer)
 {
 	writer_release_sorted(writer);
-	put_header(writer);
+	if (!writer->options->omits_lone_header)
+		put_header(writer);
 	grid_draw(&writer->grid, &writer->shown, &writer->out);
 	write_out(writer);
 	forget_table(writer);

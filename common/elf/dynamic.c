@@ -1,0 +1,92 @@
+/* The tables that the dynamic loader uses. It needs no section headers to find them. */
+#include <sys/param.h>
+
+#include "internal.h"
+
+enum { DYNAMIC_SIZE_MAX = 64 << 10 };
+
+/* Returns 0 if the dynamic segment has no entry with @tag. */
+static uint64_t dynamic_value(const struct elf_file *file, int64_t tag)
+{
+	GElf_Phdr header;
+	Elf_Data *entries = program_header_of_type(file, PT_DYNAMIC, &header)
+				    ? table_at(file, header.p_vaddr,
+					       MIN(header.p_filesz, DYNAMIC_SIZE_MAX), ELF_T_DYN)
+				    : NULL;
+	GElf_Dyn entry;
+
+	for (int i = 0; gelf_getdyn(entries, i, &entry) && entry.d_tag != DT_NULL; i++)
+		if (entry.d_tag == tag)
+			return entry.d_un.d_val;
+	return 0;
+}
+
+static Elf_Data *dynamic_table(const struct elf_file *file, int64_t tag, uint64_t size,
+			       Elf_Type type)
+{
+	uint64_t address = dynamic_value(file, tag);
+
+	return address ? table_at(file, address, size, type) : NULL;
+}
+
+/* The symbols are in order of bucket, and a set low bit marks the last hash of each bucket. */
+static uint64_t count_by_gnu_hash(const struct elf_file *file, uint64_t address)
+{
+	enum { CHAIN_MAX = 1 << 16 };
+	struct {
+		uint32_t buckets, first_symbol, filter_words, shift;
+	} header;
+	uint32_t last = 0, hash;
+	Elf_Data *buckets;
+
+	if (elf_file_read(file, address, &header, sizeof(header)) != sizeof(header))
+		return 0;
+	address += sizeof(header) + (uint64_t)header.filter_words * (file->is_64bit ? 8 : 4);
+	buckets = table_at(file, address, header.buckets * sizeof(hash), ELF_T_WORD);
+	for (size_t i = 0; buckets && i < header.buckets; i++)
+		last = MAX(last, ((const uint32_t *)buckets->d_buf)[i]);
+	if (last < header.first_symbol)
+		return 0;
+	address += ((uint64_t)header.buckets + last - header.first_symbol) * sizeof(hash);
+	for (uint64_t i = 0; i < CHAIN_MAX; i++, address += sizeof(hash)) {
+		if (elf_file_read(file, address, &hash, sizeof(hash)) != sizeof(hash))
+			break;
+		if (hash & 1)
+			return last + i + 1;
+	}
+	return 0;
+}
+
+/* Only a hash table tells how many there are. The older kind has the number in its second word. */
+static uint64_t count_symbols(const struct elf_file *file)
+{
+	Elf_Data *hash = dynamic_table(file, DT_HASH, 2 * sizeof(uint32_t), ELF_T_WORD);
+	uint64_t gnu_hash = dynamic_value(file, DT_GNU_HASH);
+
+	if (hash)
+		return ((const uint32_t *)hash->d_buf)[1];
+	return gnu_hash ? count_by_gnu_hash(file, gnu_hash) : 0;
+}
+
+struct symbol_table dynamic_symbols(const struct elf_file *file)
+{
+	Elf_Data *strings =
+		dynamic_table(file, DT_STRTAB, dynamic_value(file, DT_STRSZ), ELF_T_BYTE);
+	uint64_t count = count_symbols(file);
+
+	if (!strings)
+		return (struct symbol_table){ 0 };
+	return (struct symbol_table){
+		.entries = dynamic_table(file, DT_SYMTAB,
+					 gelf_fsize(file->elf, ELF_T_SYM, count, EV_CURRENT),
+					 ELF_T_SYM),
+		.versions = dynamic_table(file, DT_VERSYM, count * sizeof(GElf_Versym), ELF_T_HALF),
+		.strings = { .bytes = str_dup((struct str){ strings->d_buf, strings->d_size }),
+			     .size = strings->d_size },
+	};
+}
+
+Elf_Data *dynamic_relocations(const struct elf_file *file)
+{
+	return dynamic_table(file, DT_RELA, dynamic_value(file, DT_RELASZ), ELF_T_RELA);
+}

@@ -1,9 +1,0 @@
-/* From a file's record to its type and name. */
-#pragma once
-
-#include <pi/str.h>
-
-#include "bpf-records.h"
-
-/* @text is what follows the record. Appends the name to @name, and returns the type or "". */
-const char *file_describe(const struct file_record *record, struct str text, struct buf *name);

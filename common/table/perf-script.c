@@ -1,0 +1,239 @@
+#include <pi/base/escape.h>
+#include <pi/base/number.h>
+
+#include "perf-script.h"
+
+static bool is_number(struct str word)
+{
+	return str_is(word, "-1") || parse_uint(word, &(uint64_t){ 0 });
+}
+
+static struct str take_last_word(struct str *rest)
+{
+	struct str text = str_trim(*rest);
+	const char *blank = memrchr(text.ptr, ' ', text.len);
+
+	*rest = str_trim(str_between(text.ptr, blank ? blank : text.ptr));
+	return str_between(blank ? blank + 1 : text.ptr, str_end(text));
+}
+
+/* Reads "comm pid/tid [cpu]" from the right, since a thread's name may hold blanks and digits. */
+static bool parse_thread(struct str text, struct script_head *head)
+{
+	struct str word = take_last_word(&text);
+
+	head->cpu = head->pid = STR("");
+	if (str_strip_prefix(&word, "[") && str_strip_suffix(&word, "]") && is_number(word)) {
+		for (head->cpu = word; head->cpu.len > 1 && head->cpu.ptr[0] == '0';)
+			head->cpu = str_skip(head->cpu, 1);
+		word = take_last_word(&text);
+	}
+	if (str_has(word, '/'))
+		head->pid = str_cut(&word, '/');
+	head->tid = word;
+	head->comm = text;
+	return is_number(head->tid) && (!head->pid.len || is_number(head->pid));
+}
+
+/* Reads "period event: rest", of which each part may be missing. */
+static void parse_event(struct str text, struct script_head *head)
+{
+	struct str rest = text, word = str_word(&rest);
+
+	if (is_number(word)) {
+		struct str after = rest, next = str_word(&after);
+
+		/* Before anything but an event, a number may be the instruction's address. */
+		if (!next.len || str_ends(next, ":")) {
+			head->period = word;
+			text = rest;
+			word = str_word(&rest);
+		}
+	}
+	if (str_strip_suffix(&word, ":")) {
+		head->event = word;
+		text = rest;
+	}
+	head->rest = str_trim(text);
+}
+
+bool script_head_parse(struct str line, struct script_head *head)
+{
+	struct str rest = line, before = line, word;
+
+	*head = (struct script_head){ .rest = STR("") };
+	while ((word = str_word(&rest)).len) {
+		if (str_strip_suffix(&word, ":") && str_has(word, '.') &&
+		    parse_decimal(word, &(decimal){ 0 }) &&
+		    parse_thread(str_between(line.ptr, word.ptr), head)) {
+			head->time = word;
+			parse_event(rest, head);
+			return true;
+		}
+	}
+	if (!line.len || line.ptr[0] == ' ' || str_has(line, '\t'))
+		return false;
+	word = take_last_word(&before);
+	if (str_strip_suffix(&word, ":")) {
+		head->event = word;
+		line = before;
+		/* A name that ends in a number cannot be told from a period, which is far likelier.
+		 */
+		word = take_last_word(&before);
+		if (is_number(word) && parse_thread(before, head)) {
+			head->period = word;
+			return true;
+		}
+	}
+	return parse_thread(line, head);
+}
+
+bool script_head_is_record(const struct script_head *head)
+{
+	return str_starts(head->event, "PERF_RECORD_") || str_starts(head->rest, "PERF_RECORD_");
+}
+
+static bool is_indented(struct str line)
+{
+	return line.len && (line.ptr[0] == '\t' || line.ptr[0] == ' ');
+}
+
+bool script_line_is_frame(struct str line)
+{
+	struct str rest = line;
+
+	/* Text that was pasted has blanks for its tabs, and a name such as "dd" is a number too. */
+	return is_indented(line) && parse_hex(str_word(&rest), &(uint64_t){ 0 }) &&
+	       (line.ptr[0] == '\t' || !script_head_parse(line, &(struct script_head){ 0 }));
+}
+
+/* Takes " (object)" from the end of @frame. Both the name and the path may have parentheses. */
+static struct str take_object(struct str *frame)
+{
+	for (size_t at = 0; str_ends(*frame, ")") && at + 2 < frame->len; at++) {
+		struct str name = { frame->ptr, at }, object = str_skip(*frame, at + 1);
+
+		if (frame->ptr[at] != '(' || (at && frame->ptr[at - 1] != ' '))
+			continue;
+		if (str_starts(object, "/") || str_starts(object, "[") ||
+		    str_is(object, "inlined)") || str_is(name, "[unknown] ") ||
+		    memmem(name.ptr, name.len, "+0x", 3)) {
+			*frame = str_trim(name);
+			object.len--;
+			return object;
+		}
+	}
+	return STR("");
+}
+
+static void put_name_part(struct buf *out, struct str name)
+{
+	while (str_has(name, ';')) {
+		put_escaped(out, str_cut(&name, ';'));
+		buf_add_text(out, "%3B");
+	}
+	put_escaped(out, name);
+}
+
+/* Appends the function of "name+0x10 (object)". One with no name goes by its object. */
+static void add_frame(struct buf *frames, struct str name)
+{
+	struct str object = take_object(&name);
+	const char *plus = memrchr(name.ptr, '+', name.len);
+
+	if (plus && str_starts(str_between(plus, str_end(name)), "+0x"))
+		name = str_between(name.ptr, plus);
+	buf_add_char(frames, ';');
+	if (name.len && !str_is(name, "[unknown]")) {
+		put_name_part(frames, name);
+	} else if (!object.len || str_starts(object, "[")) {
+		put_name_part(frames, object.len ? object : STR("[unknown]"));
+	} else {
+		buf_add_char(frames, '[');
+		put_name_part(frames, str_basename(object));
+		buf_add_char(frames, ']');
+	}
+}
+
+/* Without a stack the instruction ends the sample's line, after any address of data. */
+static struct str instruction_in(struct str rest)
+{
+	struct str frame = rest, names = rest, found = STR(""), word;
+
+	if (!take_object(&names).len && !parse_hex(str_word(&frame), &(uint64_t){ 0 }))
+		return found;
+	while ((word = str_word(&names)).len)
+		if (word.len >= 4 && names.len && parse_hex(word, &(uint64_t){ 0 }))
+			found = str_trim(str_between(names.ptr, str_end(rest)));
+	return found;
+}
+
+static void put_field(struct buf *row, struct str text)
+{
+	if (!str_is(text, "-1"))
+		put_text(row, text);
+	buf_add_char(row, '\t');
+}
+
+/* Takes the lines below a sample's first. Those that are indented and no frame are -F srcline's. */
+static void take_frames(struct buf *frames, struct lines *lines)
+{
+	bool has_chain = false;
+	enum line_result result;
+	struct str line;
+
+	while ((result = lines_next(lines, &line)) == LINE_OK) {
+		if (script_line_is_frame(line)) {
+			if (!has_chain)
+				frames->len = 0;
+			has_chain = true;
+			str_word(&line);
+			add_frame(frames, str_trim(line));
+		} else if (!is_indented(line) ||
+			   script_head_parse(line, &(struct script_head){ 0 })) {
+			lines_unget(lines);
+			return;
+		}
+	}
+	if (result == LINE_TOO_LONG)
+		lines_report_too_long(lines);
+}
+
+void script_sample_read(struct script_sample *sample, const struct script_head *head,
+			struct lines *lines)
+{
+	const struct str fields[] = { head->pid, head->tid,  head->time,
+				      head->cpu, head->comm, head->event };
+	struct str instruction = instruction_in(head->rest), frames, leaf = STR("");
+	struct buf *row = &sample->row;
+	uint64_t period;
+
+	row->len = sample->frames.len = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		put_field(row, fields[i]);
+	sample->has_period = parse_uint(head->period, &period);
+	if (instruction.len)
+		add_frame(&sample->frames, instruction);
+	/* From here on, the texts of @head are gone. */
+	take_frames(&sample->frames, lines);
+	for (frames = buf_str(&sample->frames); frames.len;) {
+		const char *start = memrchr(frames.ptr, ';', frames.len);
+
+		leaf = str_between(start + 1, str_end(frames));
+		frames = str_between(frames.ptr, start);
+		buf_add(row, leaf);
+		buf_fill(row, ';', frames.len != 0);
+	}
+	buf_add_char(row, '\t');
+	buf_add(row, leaf);
+	if (sample->has_period) {
+		buf_add_char(row, '\t');
+		put_uint(row, period);
+	}
+}
+
+void script_sample_free(struct script_sample *sample)
+{
+	buf_free(&sample->row);
+	buf_free(&sample->frames);
+}

@@ -1,0 +1,10 @@
+/* C++ and Rust names without their parameters and template arguments. */
+#pragma once
+
+#include <pi/base/str.h>
+
+/*
+ * Shortens the names that @text has from @start on: one name, the frames of a stack, or a path of
+ * members. A name whose brackets do not pair up is left whole.
+ */
+void shorten_names(struct buf *text, size_t start);
