@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
-# The main job, on the installed perl as it changes case and searches a long text.
+# The main job, on the installed Python as it runs an ordinary script. Its types are in python3-dbg.
 set -euo pipefail
 
-# shellcheck disable=SC2016 # the variables are perl's
-program='$_ = "The quick brown fox 123 " x 1e5; for $i (1 .. 100) { $u = uc; /\W\W/; /zebra/i }'
+python=/usr/bin/python3
+[[ -x $python ]] || python=python3
+script=$(dirname "$0")/fixtures/workloads/objects.py
 rows=$(mktemp)
 trap 'rm -f "$rows"' EXIT
 
-if ! pi-ibs -O "$rows" -- perl -e "$program"; then
+if ! pi-ibs -O "$rows" -- "$python" "$script"; then
 	cat >&2 <<'END'
 
 The demo needs perf events, and the line above says why it could not have them. To allow them:
@@ -17,10 +18,9 @@ END
 	exit 1
 fi
 echo
-echo '$ pi-ibs -- perl ... | pi-sym | pi-top region data_sym sym -n 8'
-pi-sym <"$rows" | pi-top region data_sym sym -n 8 --format table
+echo '$ pi-ibs -- python3 objects.py | pi-sym --fields | pi-top field sym -n 10'
+pi-sym --fields <"$rows" | pi-top field sym -n 10 --format table
 echo
-echo '$ pi-ibs -- perl ... | pi-sym | pi-top data_sym sym -w data_sym!=- -n 5'
-pi-sym <"$rows" | pi-top data_sym sym -w 'data_sym!=-' -n 5 --format table
-echo
-echo 'Heap memory has no names. A function that was stripped of its name is [file+start].'
+echo '$ pi-ibs -- python3 objects.py | pi-layout PyObject PyGC_Head'
+pi-layout PyObject PyGC_Head <"$rows" ||
+	echo "Heap data is named from debug information. For this demo, install Python's."

@@ -33,6 +33,9 @@ stop
 start memory crowd 5000
 compare "pi-ps: 5,000 processes against ps (s)" 0.4 "$ps" 'ps -eww -o pid,ppid,user,state,rss,comm,args'
 compare "pi-ps: the same against busybox ps (s)" 1 "$ps" 'busybox ps -o pid,ppid,user,stat,rss,comm,args'
+pinned="taskset -c $(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)"
+compare "pi-ps: the same, both pinned to one core (s)" 0.9 \
+	"$pinned $ps" "$pinned busybox ps -o pid,ppid,user,stat,rss,comm,args"
 memory=$(peak_memory "$ps")
 report "pi-ps: its peak memory against 8 (MB)" "$memory" 8 "$(ratio "$memory" 8)" 1
 compare "pi-ps: one pid among them against ps -q, 100 times (s)" 1 \

@@ -4,22 +4,43 @@ set -euo pipefail
 ROUNDS=${ROUNDS:-7}
 PAIRS=${PAIRS:-300}
 
-# Prints the seconds that a line of shell takes. Its output is thrown away.
+# A figure is a number, or "WALL/CPU" for a time. Awk's arithmetic takes the first part alone.
+
+# Prints the seconds that a line of shell takes, and the CPU seconds (user and system) of all the
+# processes that it waits for. Its output is thrown away.
 wall_time() {
-	local start=$EPOCHREALTIME
-	eval "$1" >/dev/null
-	awk -v start="$start" -v end="$EPOCHREALTIME" 'BEGIN { print end - start }'
+	local TIMEFORMAT='%3U %3S' clocks
+	{
+		clocks=$({
+			start=$EPOCHREALTIME
+			time eval "$1" >/dev/null 2>&3 3>&-
+			echo "$start $EPOCHREALTIME"
+		} 2>&1)
+	} 3>&2
+	awk -v RS= '{ print $4 - $3 "/" $1 + $2 }' <<<"$clocks"
 }
 
+middle() {
+	sort -g | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }'
+}
+
+# median FIGURE...: of times, the median of each part.
 median() {
-	printf '%s\n' "$@" | sort -g | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }'
+	local cpu=
+	[[ $1 != */* ]] || cpu=/$(printf '%s\n' "${@#*/}" | middle)
+	echo "$(printf '%s\n' "${@%/*}" | middle)$cpu"
 }
 
 # report TITLE OURS PEER RATIO TARGET. The target is the most that the ratio may be, or "-".
 report() {
-	awk -v title="$1" -v ours="$2" -v peer="$3" -v ratio="$4" -v target="$5" 'BEGIN {
-		printf "%-58s %9.4g %9.4g %7.3f %7s%s\n", title, ours, peer, ratio, target,
-			(target != "-" && ratio > target + 0) ? "  MISSED" : "" }'
+	awk -v title="$1" -v ours="$2" -v peer="$3" -v ratio="$4" -v target="$5" '
+	function cpu(figure,    parts) {
+		return split(figure, parts, "/") == 2 ? sprintf("%.4g", parts[2]) : "-"
+	}
+	BEGIN {
+		printf "%-58s %9.4g %9.4g %7.3f %7s %9s %9s%s\n", title, ours, peer, ratio, target,
+			cpu(ours), cpu(peer), (target != "-" && ratio > target + 0) ? "  MISSED" : ""
+	}'
 }
 
 ratio() {
@@ -51,7 +72,8 @@ overhead() {
 		ratios+=("$(ratio "${ours[pair]}" "${peers[pair]}")")
 	done
 	margin=$(printf '%s\n' "${ratios[@]}" | sort -g | awk '{ all[NR] = $1 } END {
-		low = int(NR / 2 - 0.98 * sqrt(NR)); printf "%.3f", (all[NR + 1 - low] - all[low]) / 2 }')
+		low = int(NR / 2 - 0.98 * sqrt(NR)); if (low < 1) low = 1
+		printf "%.3f", (all[NR + 1 - low] - all[low]) / 2 }')
 	report "$1, +-$margin" "$(median "${ours[@]}")" "$(median "${peers[@]}")" "$(median "${ratios[@]}")" "$2"
 }
 

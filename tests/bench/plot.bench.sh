@@ -46,8 +46,10 @@ flame() {
 
 stack_rows 100000 >rows
 flame "rows of $(pi-export folded <rows | wc -l) stacks" rows
-pprof=$(wall_time 'pi-export pprof <rows') top=$(wall_time 'pi-top stack <rows')
-report "pi-export pprof: the same rows, against pi-top stack (s)" "$pprof" "$top" "$(ratio "$pprof" "$top")" -
+for format in pprof callgrind; do
+	compare "pi-export $format: the same rows, against pi-top stack (s)" 2 \
+		"pi-export $format <rows" 'pi-top stack <rows'
+done
 stack_rows 0 >rows
 flame "rows of $(pi-export folded <rows | wc -l) stacks" rows
 

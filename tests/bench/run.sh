@@ -8,9 +8,14 @@ shift
 namespace=(unshare --pid --fork --kill-child --mount-proc)
 ((EUID == 0)) || namespace+=(--user --map-current-user)
 export PATH="$build/bin:$PATH" FIXTURES="$build/tests" LC_ALL=C
+# No index that the user has saved may help.
+export XDG_CACHE_HOME=/nonexistent
+# A new pid namespace may show a higher limit than that which binds it.
+PID_MAX=$(</proc/sys/kernel/pid_max)
+export PID_MAX
 
 (($#)) || set -- "$here"/*.bench.sh
-printf '%-58s %9s %9s %7s %7s\n' work ours peer ratio target
+printf '%-58s %9s %9s %7s %7s %9s %9s\n' work ours peer ratio target our-cpu peer-cpu
 for name in "$@"; do
 	scratch=$(mktemp -d)
 	status=0

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Naming addresses, beside llvm-symbolizer.
 source "$(dirname "$0")/measure.bash"
-source "$(dirname "$0")/../sym-oracle.bash"
+source "$(dirname "$0")/../sym/oracle.bash"
 
 export DEBUGINFOD_URLS=
 libc=$(pi-maps -H -o path -w 'path~/libc\.so' -n1 $$)
@@ -26,6 +26,8 @@ compare "pi-sym: one name in libjvm (s)" 0.05 "pi-sym -e $libjvm $(head -n 1 lib
 objcopy -R .note.gnu.build-id -R .gnu_debuglink "$libjvm" symbols-only
 compare "pi-sym: 100k C++ names, symbol table only (s)" 0.2 'pi-sym -e symbols-only <libjvm' \
 	'llvm-symbolizer -e symbols-only <libjvm'
+compare "pi-sym: the same against llvm-symbolizer 19 (s)" 0.2 'pi-sym -e symbols-only <libjvm' \
+	'llvm-symbolizer-19 -e symbols-only <libjvm'
 
 id=$(readelf -n "$libc" | awk '/Build ID/ { print $3 }')
 objcopy --strip-debug -R .note.gnu.build-id "/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug" c-symbols-only
@@ -46,3 +48,15 @@ measure_rows() {
 one_core="taskset -c $(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)"
 compare "pi-sym: 1M sample rows on one core (s)" 1 "$one_core pi-sym <rows" '' measure_rows
 compare "pi-sym: the same with -l -i (s)" - "$one_core pi-sym -l -i <rows" '' measure_rows
+
+# cycle COUNT: 500,000 rows that go round that many small objects.
+cycle() {
+	mkdir "$1"
+	perl -e 'link "small", "$ARGV[0]/$_" or die for 1 .. $ARGV[0]' "$1"
+	awk -v count="$1" -v here="$PWD" -v main="$(nm small | awk '$3 == "main" { print $1 }')" \
+		'BEGIN { for (i = 0; i < 500000; i++) print here "/" count "/" 1 + i % count "+0x" main }' >"rows-$1"
+}
+cp "$FIXTURES/server" small
+for count in 250 260 2600; do cycle $count; done
+compare "pi-sym: rows that cycle over 260 objects against 250 (s)" 1.2 'pi-sym <rows-260' 'pi-sym <rows-250'
+compare "pi-sym: over 2,600 against 250 (s)" 10 'pi-sym <rows-2600' 'pi-sym <rows-250'

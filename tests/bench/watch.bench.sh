@@ -38,6 +38,23 @@ bench_ptrace() {
 		"pi-watch --source ptrace -O rows -- $storm" "$storm"
 }
 
+# Both write a row for each call to a file.
+compare_opens() {
+	compare "pi-watch ptrace: $1, against strace (s)" 1 "pi-watch --source ptrace -e open -O rows -- $2" \
+		"strace -f --seccomp-bpf -e trace=open,openat,openat2,creat -o rows $2"
+}
+
+bench_open() {
+	compare_opens '20,000 opens' '"$FIXTURES/opens" repeat 20000'
+	compare_opens 'the opens of 1,000 commands' '"$FIXTURES/storm" 1000'
+	compare "pi-watch ptrace: their failed execs, against strace (s)" 1 \
+		'pi-watch --source ptrace -e exec-error -O rows -- "$FIXTURES/storm" 1000' \
+		'strace -f --seccomp-bpf -Z -e trace=execve,execveat -o rows "$FIXTURES/storm" 1000'
+	! "$FIXTURES/bpf-allowed" || compare "pi-watch bpf: 20,000 opens, against strace (s)" 1 \
+		'pi-watch --strict --source bpf -e open -O rows -- "$FIXTURES/opens" repeat 20000' \
+		'strace -f --seccomp-bpf -e trace=open,openat,openat2,creat -o rows "$FIXTURES/opens" repeat 20000'
+}
+
 bench_cost() {
 	local starts=() restarts=() round
 	for ((round = 0; round < 15; round++)); do
@@ -66,8 +83,8 @@ bench_size() {
 	report "pi-watch bpf: peak memory, 200,000 against 20,000 (MB)" "$long" "$short" "$(ratio "$long" "$short")" 1.02
 }
 
-for part in ${PARTS:-ptrace cost size}; do
-	if [[ $part == ptrace ]] || "$FIXTURES/bpf-allowed"; then
+for part in ${PARTS:-ptrace open cost size}; do
+	if [[ $part == ptrace || $part == open ]] || "$FIXTURES/bpf-allowed"; then
 		"bench_$part"
 	else
 		echo "pi-watch bpf: $part not measured, since BPF is not permitted"

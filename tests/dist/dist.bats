@@ -12,13 +12,13 @@ setup_file() {
 	MAKEFLAGS=-j$(nproc)
 	# Were git needed, this would show it.
 	mkdir no-git && ln -s /bin/false no-git/git
-	PATH=$PWD/no-git:$PATH make -s -C "$TREE" all static
+	PATH=$PWD/no-git:$PATH make -s -C "$TREE" setup all static
 }
 
 # main_job DIRECTORY: with no environment, from the links in that directory.
 main_job() {
 	require_perf
-	run -0 env -i /bin/sh -c '"$0/pi-ibs" -- "$1" gather 400 2>/dev/null | "$0/pi-sym" |
+	run -0 env -i /bin/bash -o pipefail -c '"$0/pi-ibs" -- "$1" gather 400 2>/dev/null | "$0/pi-sym" |
 		"$0/pi-top" data_sym sym -H -n1 -o data_sym' "$1" "$FIXTURES/patterns"
 	assert_output hot_table
 }
@@ -49,7 +49,7 @@ main_job() {
 	assert_success
 	dpkg-deb -x "$package" root
 	for library in $(readelf -d root/usr/bin/procinspect | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p'); do
-		owner=$(dpkg -S "*/x86_64-linux-gnu/$library" | cut -d: -f1 | head -n 1)
+		owner=$(dpkg -S "*/x86_64-linux-gnu/$library" | cut -d: -f1 | sed -n 1p)
 		assert_regex "$(dpkg-deb -f "$package" Depends)" "(^| )$owner( |,|$)"
 	done
 	main_job "$PWD/root/usr/bin"
@@ -77,13 +77,37 @@ main_job() {
 	assert_equal "$(inside ps -H -o pid,user $$)" "$(rows "$$|0")"
 	assert_equal "$(inside maps -H -o kind -w kind=stack $$)" stack
 	assert_equal "$(inside fd -H -o fd -w fd=0 $$)" 0
-	assert_equal "$(inside watch -H -e exit -o status -- /procinspect absent 2>/dev/null)" 2
+	run -2 --separate-stderr inside watch -H -e exit -o status -- /procinspect absent
+	assert_output 2
 	inside prof -- /patterns-static gather 300 2>/dev/null | inside sym | inside top -H -o sym -n1 sym >hottest
 	assert_equal "$(cat hottest)" gather
 	inside ibs --source faults -- /patterns-static gather 1 2>/dev/null | inside sym >touched
 	grep -qw hot_table touched
+	inside ibs -- /patterns-static gather 400 2>/dev/null | inside sym --fields >accesses
+	assert_equal "$(inside top -H -n1 -o data_sym,field data_sym field <accesses)" "$(rows 'hot_table|hot_table[]')"
 	assert_equal "$(inside doctor -H -o available -w source=proc)" 1
 	assert_equal "$(root/procinspect ps -H -o user,group $$)" "$(rows 'root|root')"
+}
+
+@test "the static file names heap data by its type, and who allocated it" {
+	require_perf
+	PATH=$TREE/build/static/bin:$PATH
+	cat >list.c <<-'END'
+		#include <stdlib.h>
+		struct node { struct node *next; long cold[15]; };
+		__attribute__((noinline)) static struct node *grow(struct node *next) {
+			struct node *node = malloc(sizeof(*node)); node->next = next; return node;
+		}
+		int main(void) {
+			struct node *head = 0; long sum = 0;
+			for (int i = 0; i < 400000; i++) head = grow(head);
+			for (int i = 0; i < 100; i++) for (struct node *at = head; at; at = at->next) sum++;
+			return sum != 40000000;
+		}
+	END
+	cc -O1 -g -o list list.c
+	assert_equal "$(pi-ibs -q -- ./list | pi-sym --fields | pi-top -H -n1 -o field field)" node.next
+	assert_equal "$(pi-alloc -q -- ./list | pi-sym | pi-top -H -n1 -o sym sym)" grow
 }
 
 @test "the static file says what it lacks" {
@@ -92,13 +116,15 @@ main_job() {
 	assert_output --partial 'this static build cannot load a library'
 	run -3 "$static/pi-script" "$FIXTURES/plugin" /dev/null
 	assert_output --partial 'this static build cannot load a library'
-	if nm "$static/procinspect" | grep -q Zydis; then
-		main_job "$static"
-		return
-	fi
+}
+
+@test "a static file that was built without setup says that it cannot decode" {
+	[[ $(cc -print-file-name=libZydis.a) != /* ]] || skip "this machine has a libZydis.a"
+	make -s -C "$TREE" static BUILD="$PWD/bare" CFLAGS=-O0
+	static=$PWD/bare/static/bin
 	for command in 'ibs --source timer -- true' "mem -p $$ 0 --disasm" 'sym --asm'; do
 		# shellcheck disable=SC2086 # words
 		run ! "$static/procinspect" $command </dev/null
-		assert_output --partial 'this static build has no instruction decoder'
+		assert_output --partial 'this build has no instruction decoder'
 	done
 }

@@ -7,8 +7,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include <pi/escape.h>
-#include <pi/file.h>
+#include <pi/base/escape.h>
+#include <pi/base/file.h>
 
 static void fuzz(struct str input);
 
@@ -48,6 +48,21 @@ static inline int file_of(struct str bytes)
 		fd = memfd_create("input", 0);
 	overwrite(fd, bytes);
 	return fd;
+}
+
+/* A target's memory: the struct str at @context, repeated so that any pointer leads into it. */
+static inline bool read_repeating(uint64_t address, void *to, size_t size, void *context)
+{
+	const struct str *memory = context;
+
+	if (!memory->len || address >> 63)
+		return false;
+	for (size_t done = 0, at, part; done < size; done += part) {
+		at = (address + done) % memory->len;
+		part = MIN(size - done, memory->len - at);
+		memcpy((char *)to + done, memory->ptr + at, part);
+	}
+	return true;
 }
 
 /* Whatever came in, no field may hold a control character or broken UTF-8. */

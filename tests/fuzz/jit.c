@@ -2,8 +2,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <pi/number.h>
-#include <pi/sym.h>
+#include <pi/base/number.h>
+#include <pi/sym/sym.h>
 
 #include "fuzz.h"
 

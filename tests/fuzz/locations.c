@@ -1,8 +1,8 @@
 /* What is parsed out of one field or argument: locations, stacks, names, numbers and secrets. */
-#include <pi/location.h>
-#include <pi/number.h>
-#include <pi/secrets.h>
-#include <pi/symbols.h>
+#include <pi/base/location.h>
+#include <pi/base/number.h>
+#include <pi/base/secrets.h>
+#include <pi/elf/symbols.h>
 
 #include "fuzz.h"
 
@@ -29,6 +29,23 @@ static void rewrite(const struct location *location)
 	buf_free(&path);
 }
 
+/* Any function and file must come back from a source location as they went in. */
+static void check_source(struct str text)
+{
+	struct buf part = { 0 };
+	struct location source;
+	bool is_parsed;
+
+	put_source_function(&out, "python", text, text);
+	put_source_line(&out, 7);
+	is_parsed = location_parse(buf_str(&out), &source);
+	assert(is_parsed && location_is_source(&source) && source.value == 7);
+	put_source_part(&part, source.file);
+	assert(str_equal(unescape(buf_str(&part), &scratch), text));
+	check_field(&out);
+	buf_free(&part);
+}
+
 static void fuzz(struct str input)
 {
 	struct location location = { 0 };
@@ -38,8 +55,10 @@ static void fuzz(struct str input)
 	stack_has_form(input);
 	for (struct str rest = input; rest.len;)
 		stack_next_frame(&rest, &frame, &location);
-	if (location_parse(input, &location))
+	if (location_parse(input, &location) && !location_is_source(&location))
 		rewrite(&location);
+	stack_take_source(&(struct str){ input.ptr, input.len }, STR("main"), &location);
+	check_source(input);
 
 	put_text(&out, input);
 	assert(str_equal(unescape(buf_str(&out), &scratch), input));

@@ -1,7 +1,7 @@
 /* A perf.data, through the tracker and the unwinder to each kind of row. */
 #include <fcntl.h>
 
-#include <pi/rows.h>
+#include <pi/rows/rows.h>
 
 #include "fuzz.h"
 

@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include <pi/descriptors.h>
-#include <pi/info.h>
-#include <pi/maps.h>
-#include <pi/pmu.h>
+#include <pi/proc/descriptors.h>
+#include <pi/proc/info.h>
+#include <pi/proc/maps.h>
+#include <pi/ring/pmu.h>
 
-#include "../../common/proc/sockets-internal.h"
+#include "../../common/proc/sockets/internal.h"
 #include "fuzz.h"
 
 static struct buf out;

@@ -1,8 +1,8 @@
 /* Rows, into the picture, the export or the summary that the first byte chooses. */
 #include <fcntl.h>
 
-#include <pi/document.h>
-#include <pi/results.h>
+#include <pi/report/document.h>
+#include <pi/report/summary/results.h>
 
 #include "fuzz.h"
 
@@ -26,6 +26,8 @@ static void summarize(const struct view *view, struct str rows, struct writer *w
 	struct reader *reader = reader_new(file_of(rows), &(struct reader_options){ 0 });
 	const struct input *input = reader_input(reader);
 
+	query.wants_total = view != &view_sharing;
+	query.wants_footprint = view == &view_groups && memmem(rows.ptr, rows.len, "addr", 4);
 	if (reader_next(reader) == READ_TABLE && query_bind(&query, input) &&
 	    results_choose_columns(&results, input, FORMAT_TSV)) {
 		struct summary *summary = summary_new(&query);
@@ -45,8 +47,9 @@ static void summarize(const struct view *view, struct str rows, struct writer *w
 static void fuzz(struct str input)
 {
 	static const struct document_kind *const kinds[] = {
-		&flame_plot,   &heat_plot,	  &timeline_plot, &chart_plot,	 &folded_export,
-		&pprof_export, &callgrind_export, &gmon_export,	  &trace_export, &dot_export,
+		&flame_plot,	&heat_plot,    &timeline_plot,	   &chart_plot,
+		&folded_export, &pprof_export, &callgrind_export,  &gmon_export,
+		&trace_export,	&dot_export,   &prometheus_export,
 	};
 	static const struct view *const views[] = { &view_groups,  &view_inclusive, &view_tree,
 						    &view_callers, &view_callees,   &view_sharing };

@@ -1,6 +1,6 @@
 /* A ring's bytes, through the decoder to the tracker, the unwinder and the hardware decoders. */
-#include <pi/ibs.h>
-#include <pi/unwind.h>
+#include <pi/source/memory/ibs.h>
+#include <pi/unwind/unwind.h>
 
 #include "fuzz.h"
 
@@ -38,8 +38,8 @@ static void take(struct str bytes, void *tracker)
 
 	if (item && item->record.type == PERF_RECORD_SAMPLE)
 		take_sample(&item->record,
-			    &(struct unwind_subject){ tracker,
-						      tracker_find(tracker, item->record.pid) });
+			    &(struct unwind_subject){
+				    tracker, tracker_find(tracker, item->record.pid), NULL });
 	else if (item)
 		tracker_apply(tracker, &item->record, &process);
 	free(item);

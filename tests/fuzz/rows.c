@@ -1,8 +1,8 @@
-/* The reader, and the writer in each format. The first byte chooses their options. */
+/* The reader, and the writer in each format. The first byte and the length choose their options. */
 #include <fcntl.h>
 
-#include <pi/reader.h>
-#include <pi/writer.h>
+#include <pi/table/reader.h>
+#include <pi/table/writer.h>
 
 #include "fuzz.h"
 
@@ -13,7 +13,14 @@ static void fuzz(struct str input)
 	uint64_t bits = take_number(&input, 1);
 	const struct reader_options in = { .patience = (bits & 3) % 3,
 					   .prompt = bits & 4,
-					   .words_are_rows = bits & 8 };
+					   .words_are_rows = bits & 8,
+					   .form = input.len % 2
+							   ? FORM_AUTO
+							   : input.len / 2 % (FORM_PERF_SCRIPT + 1),
+					   .takes_texts = input.len & 2,
+					   .goes_by_number = input.len & 4,
+					   .takes_folded = input.len & 8,
+					   .takes_perf_script = true };
 	struct row_options out = { .limit = UINT64_MAX,
 				   .format = bits >> 4 & 3,
 				   .redacts = bits & 64 };
@@ -21,6 +28,7 @@ static void fuzz(struct str input)
 	const struct input *rows = reader_input(reader);
 	struct writer *writer;
 
+	text_has_pids(input);
 	if (!nowhere)
 		nowhere = open("/dev/null", O_WRONLY);
 	writer = writer_new(nowhere, false, &out);

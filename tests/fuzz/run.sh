@@ -18,13 +18,30 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch" || exit
 
-# Small programs with no C library, so that most of each file is what we parse.
+# make_objects DIRECTORY SOURCE...: small programs with no C library, so that most of each file is
+# what we parse.
 make_objects() {
-	local flags n=0
+	local flags n=0 sources=("${@:2}")
 	for flags in 'gcc -gdwarf-4' 'gcc -gdwarf-5 -gz' 'gcc -g -m32 -fno-asynchronous-unwind-tables' \
 		'clang -gdwarf-5 -fuse-ld=lld' 'clang -g -gsplit-dwarf=single -fuse-ld=lld'; do
 		$flags -O2 -nostdlib -shared -fPIC -Wl,--build-id,-z,noseparate-code,-z,norelro \
-			-o "$1/$((n += 1))" "$here/../fixtures/sym/library.c" "$here/../fixtures/sym/program.c" || exit
+			-o "$1/$((n += 1))" "${sources[@]/#/$here/../fixtures/}" || exit
+	done
+}
+
+# make_cores DIRECTORY: gdb's cores of a program with no C library and a small stack, plain and
+# compressed, and the kernel's if it writes them to the working directory.
+make_cores() {
+	local flags n=0
+	for flags in '-static-pie -Wl,--build-id' '-m32 -static -Wl,--build-id=none'; do
+		# shellcheck disable=SC2086 # several flags
+		gcc $flags -nostdlib -o "crash$((n += 1))" -x c - \
+			<<<'void fail(void) { *(volatile int *)8 = 0; } void _start(void) { fail(); }' || exit
+		gdb -nx -batch -ex 'set exec-wrapper env -i prlimit --stack=16384' -ex run \
+			-ex "gcore $1/gdb$n" "./crash$n" &>/dev/null
+		zstd -q "$1/gdb$n" || exit
+		[[ $(</proc/sys/kernel/core_pattern) == core* ]] || continue
+		(cd "$1" && env -i prlimit --stack=16384 --core=unlimited: "../crash$n"; :) 2>/dev/null
 	done
 }
 
@@ -38,8 +55,30 @@ for name in "$@"; do
 	name=$(basename "$name" .c)
 	mkdir "$name"
 	cp "$here/seeds/$name"/* "$name" 2>/dev/null
-	case $name in elf | unwind) make_objects "$name" ;; esac
 	effort=(-seed=1 -runs=20000)
+	case $name in
+	elf | unwind) make_objects "$name" sym/{library,program}.c ;;
+	index)
+		make_objects "$name" sym/{library,program}.c
+		effort=(-seed=1 -runs=10000)
+		;;
+	arm64)
+		clang --target=aarch64-linux-gnu -march=armv8.1-a -nostdlib -static -fuse-ld=lld \
+			-Wl,-Ttext=0x10000,-e,0x10000,--oformat=binary -o "$name/1" "$here/switches.s" || exit
+		effort=(-seed=1 -runs=10000)
+		;;
+	hotspot) effort=(-seed=1 -runs=3000) ;;
+	core)
+		make_cores "$name"
+		effort=(-seed=1 -runs=10000)
+		;;
+	types)
+		make_objects "$name" types/{forms,hidden}.c
+		clang --target=aarch64-linux-gnu -g -O2 -nostdlib -shared -fPIC -fuse-ld=lld -Wl,-z,norelro \
+			-o "$name/arm64" "$here"/../fixtures/types/{forms,hidden}.c || exit
+		effort=(-seed=1 -runs=5000)
+		;;
+	esac
 	if [[ ${FUZZ_SECONDS:-} ]]; then
 		mkdir -p "$build/corpus/$name"
 		effort=(-max_total_time="$FUZZ_SECONDS" "$build/corpus/$name")

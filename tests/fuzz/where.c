@@ -1,5 +1,5 @@
 /* -w. The first line is the condition, and each further one a field. */
-#include <pi/where.h>
+#include <pi/table/where.h>
 
 #include "fuzz.h"
 

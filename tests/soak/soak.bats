@@ -49,5 +49,7 @@ most() {
 		assert_between 1 "$late_fds" $((early_fds + 16))
 		assert_between 100 "$(wc -l <"$applet")" 1e12
 	done
-	grep -q lost pi-watch.err || assert_equal "$(count_rows 'F["action"] == "exec"' pi-watch)" "$made"
+	# A record that was lost may or may not have been an exec.
+	lost=$(awk '$2 == "lost" { n += $3 == "at" ? $5 : $3 } END { print n + 0 }' pi-watch.err)
+	assert_between $((made - lost)) "$(count_rows 'F["action"] == "exec"' pi-watch)" "$made"
 }

@@ -1,8 +1,8 @@
-#include <pi/escape.h>
-#include <pi/hash.h>
-#include <pi/location.h>
-#include <pi/number.h>
-#include <pi/pmu.h>
+#include <pi/base/escape.h>
+#include <pi/base/hash.h>
+#include <pi/base/location.h>
+#include <pi/base/number.h>
+#include <pi/ring/pmu.h>
 
 #include "unit.h"
 

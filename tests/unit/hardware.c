@@ -2,7 +2,7 @@
  * Values from real IBS and PEBS hardware. The registers were published in Linux's commit messages
  * and in its perf-amd-ibs.txt.
  */
-#include <pi/ibs.h>
+#include <pi/source/memory/ibs.h>
 
 #include "unit.h"
 

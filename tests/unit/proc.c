@@ -2,8 +2,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <pi/file.h>
-#include <pi/maps.h>
+#include <pi/base/file.h>
+#include <pi/proc/maps.h>
 
 #include "unit.h"
 
@@ -30,10 +30,10 @@ TEST(containers_and_units)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct cgroup_place place = cgroup_parse(str_from(cases[i].text));
+		struct cgroup_names names = cgroup_parse(str_from(cases[i].text));
 
-		assert_true(str_is(place.container, cases[i].container));
-		assert_true(str_is(place.unit, cases[i].unit));
+		assert_true(str_is(names.container, cases[i].container));
+		assert_true(str_is(names.unit, cases[i].unit));
 	}
 	assert_true(str_is(cgroup_parse(STR("4:memory:/a\n3:cpu:/\n0::/\n")).path, "/a"));
 	assert_true(str_is(cgroup_parse(STR("4:memory:/a\n0::/b\n")).path, "/b"));

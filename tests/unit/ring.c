@@ -1,7 +1,7 @@
 /* Rings and records that are built by hand. */
-#include <pi/number.h>
-#include <pi/recording.h>
-#include <pi/ring.h>
+#include <pi/base/number.h>
+#include <pi/ring/ring.h>
+#include <pi/source/session/session.h>
 
 #include "unit.h"
 

@@ -2,9 +2,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <pi/escape.h>
-#include <pi/reader.h>
-#include <pi/writer.h>
+#include <pi/base/escape.h>
+#include <pi/table/reader.h>
+#include <pi/table/writer.h>
 
 #include "unit.h"
 

@@ -1,8 +1,8 @@
 /* The tracker on made-up records, with no /proc to ask. */
 #include <stdio.h>
 
-#include <pi/number.h>
-#include <pi/tracker.h>
+#include <pi/base/number.h>
+#include <pi/space/tracker.h>
 
 #include "unit.h"
 
@@ -165,6 +165,33 @@ TEST(any_history_agrees_with_a_naive_model)
 	}
 }
 
+TEST(code_is_found_among_many_mappings_that_a_child_has_changed)
+{
+	enum { PAGES = 2000 };
+	static bool is_file[2][PAGES + 1];
+
+	exec(10, "parent");
+	for (int round = 0; round < 4 * PAGES; round++) {
+		uint64_t page = 1 + random_below(PAGES), who = round < 2 * PAGES ? 0 : round % 2;
+
+		if (round == 2 * PAGES) {
+			task(PERF_RECORD_FORK, 11, 11, 10);
+			memcpy(is_file[1], is_file[0], sizeof(*is_file));
+		}
+		is_file[who][page] = !random_below(20);
+		map(10 + (pid_t)who, page << 12, (page + 1) << 12, 0,
+		    is_file[who][page] ? "/no/a" : "//anon");
+	}
+	for (pid_t who = 0; who < 2; who++) {
+		struct space *space = &tracker_find(tracker, 10 + who)->space;
+
+		for (uint64_t page = PAGES + 1, next = 0; page--;) {
+			assert_int_equal(space_next_code(space, page << 12), next);
+			next = is_file[who][page] ? page << 12 : next;
+		}
+	}
+}
+
 static int set_up(void **state)
 {
 	(void)state;
@@ -190,6 +217,7 @@ int main(void)
 		TRACKER_TEST(nothing_is_believed_across_lost_records),
 		TRACKER_TEST(overlaps_agree_with_a_table_of_pages),
 		TRACKER_TEST(any_history_agrees_with_a_naive_model),
+		TRACKER_TEST(code_is_found_among_many_mappings_that_a_child_has_changed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

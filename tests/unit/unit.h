@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include <pi/str.h>
+#include <pi/base/str.h>
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 

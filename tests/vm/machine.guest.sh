@@ -33,6 +33,12 @@ busy_on_each 3
 stop_observer
 expect "pi-ibs -a" 'timer' "$(pi-sym <rows | pi-top -H -o source -w sym=compare_slowly source)"
 expect "pi-stat -a --per-cpu" '0 2 3' "$(pi-stat -a --per-cpu -e cpu-clock -d 0.2 -H -o cpu -w 'value>0.1')"
+counts=$(pi-stat --per-process -e page-faults -H -o value -w comm=true -- sh -c '/bin/true; :' 2>&1)
+if exits-counted; then
+	expect "pi-stat --per-process counts a child" '[1-9]*[0-9]' "$counts"
+else
+	expect "pi-stat --per-process names the kernel's fault" '*this kernel reports none as a child*' "$counts"
+fi
 expect "a command on the last CPU" '_start;*;main;run_qsort;*' "$(pi-prof -F 199 -- taskset -c 3 stacks qsort 400 2>/dev/null | busy_stack)"
 echo 1 >/sys/devices/system/cpu/cpu1/online
 
@@ -46,6 +52,13 @@ for applet in pi-ibs pi-prof pi-stat; do
 done
 expect "paranoid 3: doctor" 'timer 0 ptrace 1' \
 	"$(as_nobody pi-doctor -H -o source,available -w 'source~^(timer|ptrace)$')"
+mkdir -p /etc && echo nobody:x:65534:65534::/:/bin/sh >/etc/passwd
+expect "paranoid 3: under sudo, the caller's command is sampled" '65534 _start;*;main;run_qsort;*' \
+	"$(SUDO_UID=65534 pi-prof --as-caller -F 199 -O rows -- sh -c 'id -u; stacks qsort 400 >/dev/null' && busy_stack <rows)"
+rm /etc/passwd
+remedy=$(as_nobody pi-ibs -- true | sed -n "s/.*run 'sudo \([^']*\)'.*/\1/p")
+expect "paranoid 3: the line to paste is the remedy" 'kernel.perf_event_paranoid = 2 0' \
+	"$($remedy && as_nobody pi-ibs -q -O /dev/null --all-samples -- stacks qsort 100 >/dev/null; echo $?)"
 setting kernel/perf_event_paranoid 2
 expect "paranoid 2: a user has user stacks" '_start;*;main;run_qsort;*' \
 	"$(as_nobody pi-prof -F 199 -- stacks qsort 400 | grep -v ^pi-prof: | busy_stack)"
@@ -55,7 +68,7 @@ setting kernel/perf_event_paranoid -1
 expect "paranoid -1: a user has kernel frames" '[1-9]*' "$(kernel_frames)"
 expect "paranoid -1: and the machine" 'cpu-clock' "$(as_nobody pi-stat -a -d 0.2 -e cpu-clock -H -o event -w 'value>0.1')"
 expect "paranoid -1: and time off the CPU" 'off-cpu' \
-	"$(as_nobody pi-prof -q --off-cpu -H -o event -w 'period>200M' -- sleep 0.3)"
+	"$(as_nobody pi-prof -q --off-cpu -H -o event -w 'period>200M' -- sleep 0.5 | uniq)"
 setting kernel/perf_event_paranoid 2
 
 rate=$(cat /proc/sys/kernel/perf_event_max_sample_rate)

@@ -14,6 +14,12 @@ for source in bpf ptrace; do
 		"$(pi-watch --source $source -H -e signal -o comm,signal,target_comm -- sh -c 'kill -USR1 $$')"
 	expect "$source: cpu_time and peak_rss" 'lives' \
 		"$(pi-watch --source $source -H -o comm -w 'cpu_time>0.38' -w 'peak_rss>62M' -- lives consume)"
+	for program in opens opens-32; do
+		expect "$source: the failed calls of $program" \
+			'ENOENT missing EBADF inner ENOENT file/below EBADF inner EBADF inner' \
+			"$(pi-watch --source $source -H -e open,exec-error -o error,path -w 'path~^(missing|inner|file/)' -- $program calls)"
+		rm made folder
+	done
 done
 for source in bpf perf ptrace; do
 	expect "$source: an exec from a thread, and a rename" 'exec process exec process rename renamed exit renamed' \
@@ -55,10 +61,20 @@ expect "at paranoid 3 a user gets ptrace" 'ptrace 7' "$(as_nobody pi-watch -H -e
 expect "and is told why not perf" '*perf_event_paranoid is 3*next best is --source ptrace' \
 	"$(as_nobody pi-watch --source perf -- true)"
 expect "or the whole machine" '*CAP_BPF*perf_event_paranoid is 3*--source ptrace' "$(as_nobody pi-watch)"
-expect "CAP_BPF and CAP_PERFMON are enough" 'bpf 7' \
-	"$(as_nobody --inh-caps +bpf,+perfmon --ambient-caps +bpf,+perfmon pi-watch -H -e exit -o source,status -- storm exit 7)"
+caps=+bpf,+perfmon
+case $(uname -r) in
+5.10.*)
+	expect "the limit on locked memory is named" '*locked memory*CAP_SYS_RESOURCE*' \
+		"$(as_nobody --inh-caps $caps --ambient-caps $caps pi-watch --source bpf -- true)"
+	caps=$caps,+sys_resource
+	;;
+esac
+expect "$caps are enough" 'bpf 7' \
+	"$(as_nobody --inh-caps $caps --ambient-caps $caps pi-watch -H -e exit -o source,status -- storm exit 7)"
 echo 1 >/proc/sys/kernel/yama/ptrace_scope
 expect "Yama's level 1 allows ptrace" 'ptrace 7' "$(as_nobody pi-watch -H -e exit -o source,status -- storm exit 7)"
+expect "and a keeper, which is no ancestor" 'ptrace ENOENT' \
+	"$(as_nobody pi-watch -H -e open -o source,error -w path=missing -- sh -c 'cat missing 2>&-; :')"
 echo 2 >/proc/sys/kernel/yama/ptrace_scope
 expect "and its level 2 is named" '*ptrace_scope is 2*CAP_SYS_PTRACE*' "$(as_nobody pi-watch -- true)"
 echo 0 >/proc/sys/kernel/yama/ptrace_scope
