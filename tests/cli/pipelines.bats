@@ -136,7 +136,8 @@ launch() {
 }
 
 @test "any target leaves stdin alone, and behind a wrapper a terminal is told to give -" {
-	run -0 bash -c "echo $PID | pi-ps -a -H -o pid"
+	# Nothing reads what echo writes, so it may die of SIGPIPE.
+	run -0 bash -c "set +o pipefail; echo $PID | pi-ps -a -H -o pid"
 	assert_all
 	run -0 script -qec "pi-fd $PID | perl -e 'vec(\$in, 0, 1) = 1; select \$in, undef, undef, undef;
 		exec @ARGV' timeout 30 pi-ps -n1" /dev/null

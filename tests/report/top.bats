@@ -171,7 +171,8 @@ pi-top: 0.00% grew to 5.00%, by more than 4.5: new"
 
 @test "a comparison with nothing fails, and a message names the file that it is about" {
 	before_and_after
-	for empty in /dev/null <(rows sym); do
+	rows sym >only-header
+	for empty in /dev/null only-header; do
 		run -3 pi-top sym --diff before --fail-above 5 <"$empty"
 		assert_output "pi-top: the input has nothing to compare"
 	done
