@@ -7,9 +7,7 @@
 
 #include "nameable.h"
 #include "unnamed.h"
-
-/* What stands for the name and the stack of a sample that has no user part. */
-#define ALL_KERNEL "[kernel]"
+#include "user-part.h"
 
 struct naming {
 	struct symbolizer *symbolizer;
@@ -96,7 +94,8 @@ static int64_t time_in(const struct input *input, int at)
 		       : 0;
 }
 
-/* "main+0x10" may also be a location in a file named "main". An offset within the symbol decides.
+/*
+ * "main+0x10" may also be a location in a file named "main". An offset within the symbol decides.
  */
 static void resolve_symbol(struct naming *naming, struct str text)
 {
@@ -117,64 +116,18 @@ static void resolve_symbol(struct naming *naming, struct str text)
 		naming->has_bare_address = !naming->why_no_address;
 }
 
-static bool is_in_kernel(const struct location *location)
-{
-	return str_is(location->path, "[kernel]");
-}
-
-/* Cuts the kernel's frames, which are the innermost, from the row's stack. */
-static void cut_kernel_frames(struct naming *naming)
-{
-	struct str rest = naming->stack, text;
-	struct location frame = { 0 };
-
-	naming->entry = frame;
-	while (rest.len) {
-		bool is_location = stack_next_frame(&rest, &text, &frame);
-
-		if (is_location && is_in_kernel(&frame)) {
-			naming->stack = text.ptr == naming->stack.ptr
-						? STR(ALL_KERNEL)
-						: str_between(naming->stack.ptr, text.ptr - 1);
-			break;
-		}
-		naming->entry = is_location ? frame : (struct location){ 0 };
-	}
-}
-
-/* From glibc 2.41, every call that can block enters the kernel through the same few functions. */
-static bool is_shared_entry(struct naming *naming)
-{
-	struct buf name = { 0 };
-	struct spot spot;
-	bool is_shared;
-
-	if (!naming->entry.path.len)
-		return false;
-	spot = spot_of_location(naming->symbolizer, &naming->entry, &naming->origin);
-	put_spot_fact(&name, naming->symbolizer, &spot, FACT_NAME);
-	is_shared = str_starts(buf_str(&name), "__syscall_cancel") ||
-		    str_is(buf_str(&name), "__internal_syscall_cancel");
-	buf_free(&name);
-	return is_shared;
-}
-
 static void leave_kernel(struct naming *naming)
 {
+	struct user_part part = user_part_of(naming->stack, naming->symbolizer, &naming->origin);
 	int at = naming->nameable.code;
 	struct location code;
-	const char *last;
 
-	cut_kernel_frames(naming);
-	naming->has_left_kernel = at >= 0 &&
-				  location_parse(str_trim(naming->input->fields[at]), &code) &&
-				  is_in_kernel(&code);
-	while (is_shared_entry(naming) &&
-	       (last = memrchr(naming->stack.ptr, ';', naming->stack.len))) {
-		naming->stack = str_between(naming->stack.ptr, last);
-		naming->has_left_kernel = at >= 0;
-		cut_kernel_frames(naming);
-	}
+	naming->stack = part.stack;
+	naming->entry = part.entry;
+	naming->has_left_kernel =
+		at >= 0 && (part.omits_user_frames ||
+			    (location_parse(str_trim(naming->input->fields[at]), &code) &&
+			     location_is_in_kernel(&code)));
 }
 
 static void foresee(struct naming *naming, struct str ahead)
