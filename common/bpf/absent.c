@@ -1,4 +1,5 @@
-/* What stands for probe.c in a build without BPF. No probe loads, so nothing is ever asked of one.
+/*
+ * What stands for probe.c in a build without BPF. No probe loads, so nothing is ever asked of one.
  */
 #include <pi/base/config.h>
 #include <pi/base/diag.h>

@@ -45,7 +45,8 @@ bool cli_wait(const struct pollfd *fds, size_t count, int timeout_ms);
 
 /* spellings.c */
 
-/* If @words start with another tool's way to say something, says ours and exits with STATUS_USAGE.
+/*
+ * If @words start with another tool's way to say something, says ours and exits with STATUS_USAGE.
  */
 void spelling_check(const char *const *words, size_t count);
 
@@ -53,7 +54,8 @@ void spelling_check(const char *const *words, size_t count);
 
 /* If stdout is a pipe, leaves a mark on it by which the next stage can tell that we write it. */
 void stdout_mark(void);
-/* Whether stdin is meant to name the targets. It may wait for an earlier stage, but takes no byte.
+/*
+ * Whether stdin is meant to name the targets. It may wait for an earlier stage, but takes no byte.
  */
 bool stdin_has_targets(void);
 

@@ -270,7 +270,8 @@ bool debug_has_twin(struct debug *debug, uint64_t address, struct str name)
 	const struct span *span = NULL;
 	struct die die;
 
-	/* An assembler describes every alias as a function, and says of none where it is declared.
+	/*
+	 * An assembler describes every alias as a function, and says of none where it is declared.
 	 */
 	if (!function_entry_at(debug, address, &die) || !die_inherit(&die, AT_DECL_LINE))
 		return false;

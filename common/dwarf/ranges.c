@@ -1,4 +1,5 @@
-/* Lists of ranges of code. A list of locations is one of those with an expression for each range.
+/*
+ * Lists of ranges of code. A list of locations is one of those with an expression for each range.
  */
 #include "internal.h"
 

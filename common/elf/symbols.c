@@ -19,7 +19,8 @@ static bool names_memory(const GElf_Sym *symbol, const struct elf_segment *segme
 	       (type == STT_NOTYPE && (segment->is_code || symbol->st_size));
 }
 
-/* On AArch64, "$x" marks where code starts and "$d" where data does. Either may have a ".suffix".
+/*
+ * On AArch64, "$x" marks where code starts and "$d" where data does. Either may have a ".suffix".
  */
 static bool is_mapping_symbol(const struct elf_file *file, const char *name)
 {

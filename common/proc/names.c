@@ -77,7 +77,8 @@ void put_wchan(struct buf *out, struct process *task)
 	struct str name = process_text(task, PROC_WCHAN);
 	uint64_t unused;
 
-	/* The kernel says 0 to one who may not know, too. Another look tells whether that is why.
+	/*
+	 * The kernel says 0 to one who may not know, too. Another look tells whether that is why.
 	 */
 	if (str_is(name, "0"))
 		process_namespace(task, "pid", &unused);

@@ -202,7 +202,8 @@ static void gather_stacks(struct calltree *tree, const struct call_node *parent,
 			move->stack;
 }
 
-/* Below the first levels a node's stacks lie far apart, and each would be three waits for memory.
+/*
+ * Below the first levels a node's stacks lie far apart, and each would be three waits for memory.
  */
 __attribute__((always_inline)) static inline void
 prefetch_stacks(const struct calltree *tree, const struct call_node *parent, size_t at)

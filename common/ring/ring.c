@@ -40,7 +40,8 @@ struct ring_pass ring_drain(const struct ring *ring, struct buf *scratch,
 	__atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
 	return (struct ring_pass){
 		.corrupt_bytes = head - tail,
-		/* The kernel went on writing while we read, into what room there was at the start.
+		/*
+		 * The kernel went on writing while we read, into what room there was at the start.
 		 */
 		.was_full = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) - start +
 				    MIN(RECORD_SIZE_MAX, ring->size / 4) >

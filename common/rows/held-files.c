@@ -32,7 +32,8 @@ static void list_with_peers(struct descriptor_rows *rows)
 		rows->peer = holder;
 		writer_row(rows->writer, descriptor_field, rows);
 	}
-	/* Unless -w has passed over the whole descriptor, the rows left out may have been wanted.
+	/*
+	 * Unless -w has passed over the whole descriptor, the rows left out may have been wanted.
 	 */
 	rows->cut_short +=
 		rows->peer_count > max_peers &&
@@ -114,7 +115,8 @@ static bool read_descriptor_of(const struct lock_user *holder, struct fd_table *
 	return table->len;
 }
 
-/* Lists a wait that has no descriptor. That of the lock's holder, if it is known, tells the file.
+/*
+ * Lists a wait that has no descriptor. That of the lock's holder, if it is known, tells the file.
  */
 static void list_wait(struct descriptor_rows *rows, const struct lock_wait *wait)
 {

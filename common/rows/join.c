@@ -8,7 +8,8 @@
 enum { READINGS_MAX = 1 << 14 };
 /* How long a reading still serves the rows of a process that has ended. */
 #define AFTERLIFE_NS NS_PER_SECOND
-/* How much later than its first event a process may seem to start, since two clocks are involved.
+/*
+ * How much later than its first event a process may seem to start, since two clocks are involved.
  */
 #define START_TOLERANCE_NS (50 * NS_PER_MS)
 

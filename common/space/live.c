@@ -176,7 +176,8 @@ static bool is_too_new(const struct map *map, void *context)
 static void read_mappings(struct tracker *tracker, struct tracked *process)
 {
 	struct newer_mappings newer = { 0 };
-	/* By CPU time, since on a busy machine we may lose the CPU for far longer than this takes.
+	/*
+	 * By CPU time, since on a busy machine we may lose the CPU for far longer than this takes.
 	 */
 	int64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	const struct queue *ahead;

@@ -94,7 +94,8 @@ static void add_go_inlines(struct inline_chain *chain, struct elf_file *file, ui
 	     chain->len < DEPTH_MAX && (name = go_leave_inlined(file, &address));) {
 		vec_reserve(chain, chain->len + 1);
 		memmove(chain->at + 1, chain->at, chain->len++ * sizeof(*chain->at));
-		/* Go's table does not number its files, so the call's address stands for its place.
+		/*
+		 * Go's table does not number its files, so the call's address stands for its place.
 		 */
 		chain->at[0] = (struct inlined_call){ .names.in_source = name, .file = address };
 	}
@@ -118,7 +119,8 @@ bool find_inlines(struct symbolizer *symbolizer, const struct spot *spot)
 	return described_inlines(module, spot->address, &symbolizer->chain);
 }
 
-/* Finds where @call, which is inlined at @spot, was made. Leaves the file in the symbolizer's text.
+/*
+ * Finds where @call, which is inlined at @spot, was made. Leaves the file in the symbolizer's text.
  */
 static bool find_call_site(struct symbolizer *symbolizer, const struct spot *spot,
 			   const struct inlined_call *call, uint32_t *line)

@@ -116,7 +116,8 @@ static inline struct index *module_index(struct module *module)
 
 /* folded.c */
 
-/* Whether the code of @function stands for several functions. @module must have debug information.
+/*
+ * Whether the code of @function stands for several functions. @module must have debug information.
  */
 bool module_is_folded(struct module *module, const struct symbol *function);
 /*
@@ -124,7 +125,8 @@ bool module_is_folded(struct module *module, const struct symbol *function);
  * the debug information has. That is @function itself unless the code is folded.
  */
 const struct symbol *module_described_alias(struct module *module, const struct symbol *function);
-/* Like module_debug(), but it first settles which function describes any folded code at @address.
+/*
+ * Like module_debug(), but it first settles which function describes any folded code at @address.
  */
 struct debug *module_debug_at(struct module *module, uint64_t address);
 

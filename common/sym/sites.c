@@ -60,7 +60,8 @@ static bool is_plumbing(struct symbolizer *symbolizer, struct str name)
 	return starts_with_any(rest, scopes) || is_wrapper(buf_text(text));
 }
 
-/* Appends the innermost function of @frame, inlined or not, that will do. False if there is none.
+/*
+ * Appends the innermost function of @frame, inlined or not, that will do. False if there is none.
  */
 static bool put_site_in(struct buf *out, struct symbolizer *symbolizer,
 			const struct site_frame *frame, const struct origin *origin, bool takes_any)

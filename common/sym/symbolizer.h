@@ -107,7 +107,8 @@ typedef void answerer(struct buf *out, struct symbolizer *symbolizer, const stru
 /* lines.c */
 
 answerer put_file, put_line, put_sym_file, put_sym_line, put_inlined_at;
-/* Leaves the calls inlined at @spot in the symbolizer's chain. Returns false if they are unknown.
+/*
+ * Leaves the calls inlined at @spot in the symbolizer's chain. Returns false if they are unknown.
  */
 bool find_inlines(struct symbolizer *symbolizer, const struct spot *spot);
 /* Why one of the @facts of @spot's source is missing, or NULL if none is. */

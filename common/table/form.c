@@ -41,7 +41,8 @@ static bool vote_for_folded(struct votes *votes, struct str line)
 	votes->with_tab += folded.has_tab;
 	votes->with_callers += str_has(line, ';');
 	votes->two_counts += has_two;
-	/* A name may end in a number, so one real stack with one count outweighs several with two.
+	/*
+	 * A name may end in a number, so one real stack with one count outweighs several with two.
 	 */
 	if (!has_two)
 		votes->against_two_counts += str_has(line, ';') ? 8 : 2;

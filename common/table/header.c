@@ -202,7 +202,8 @@ void columns_from_header(struct columns *columns, struct dict *names, const stru
 	vec_foreach(name, &header->names) {
 		enum column_id id = column_lookup(*name);
 
-		/* ps has names of ours with other meanings: its RSS is in KiB, its TIME a duration.
+		/*
+		 * ps has names of ours with other meanings: its RSS is in KiB, its TIME a duration.
 		 */
 		if (header->is_blank_separated && id != COL_NONE &&
 		    column_by_id(id).type > TYPE_ID && column_by_id(id).type != TYPE_ADDRESS)

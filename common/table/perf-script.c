@@ -77,7 +77,8 @@ bool script_head_parse(struct str line, struct script_head *head)
 	if (str_strip_suffix(&word, ":")) {
 		head->event = word;
 		line = before;
-		/* A name that ends in a number cannot be told from a period, which is far likelier.
+		/*
+		 * A name that ends in a number cannot be told from a period, which is far likelier.
 		 */
 		word = take_last_word(&before);
 		if (is_number(word) && parse_thread(before, head)) {

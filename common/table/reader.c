@@ -181,7 +181,8 @@ static enum read_result offer_row(struct reader *reader)
 	size_t width = input->columns.len;
 
 	if (input->has_header) {
-		/* Spreadsheets pad rows with tabs, and ps prints nothing for an empty last field.
+		/*
+		 * Spreadsheets pad rows with tabs, and ps prints nothing for an empty last field.
 		 */
 		while (fields->len > width && str_ends(input->line, "\t") &&
 		       field_is_unknown(fields->at[fields->len - 1]))
@@ -354,7 +355,8 @@ enum read_result reader_next(struct reader *reader)
 			lines_report_too_long(&reader->lines);
 			return READ_BAD;
 		}
-		/* Nearly every line is a row that starts with a number, and has no other reading.
+		/*
+		 * Nearly every line is a row that starts with a number, and has no other reading.
 		 */
 		if (reader->has_plain_rows && input->line.len && is_digit(input->line.ptr[0])) {
 			split_at_tabs(&reader->fields, input->line);

@@ -314,7 +314,8 @@ static void add_postorder(struct analysis *analysis, uint32_t root, uint32_t *ne
 
 static void order_blocks(struct analysis *analysis)
 {
-	/* For each block, 0 until it is met, and then one more than its successors that are done.
+	/*
+	 * For each block, 0 until it is met, and then one more than its successors that are done.
 	 */
 	uint32_t *next_successor = mem_zarray(analysis->blocks.len, sizeof(*next_successor));
 	struct indexes *order = &analysis->order;

@@ -14,15 +14,15 @@ struct pointee {
 	/* The address is the object's, plus the offset, plus any multiple of the stride. */
 	int32_t offset;
 	uint32_t stride;
-	uint32_t leap; /* the longest step that went into the stride, other than over whole objects
-			*/
+	uint32_t leap; /* the longest step in the stride, other than over whole objects */
 	/* The multiple is only 0 or 1, as after a choice between a left and a right child. */
 	bool is_pair;
 	/* The object may be a member of another, so its neighbours need not be of its type. */
 	bool is_lone;
 	/* An array of the type ends at offset 0, as the buckets of Rust's hash table do. */
 	bool grows_down;
-	/* A container's node, or else its head, which has only the links that a node starts with.
+	/*
+	 * A container's node, or else its head, which has only the links that a node starts with.
 	 */
 	bool may_be_head;
 	/* The address is not of such a node, but of a table of pointers to them. */

@@ -85,7 +85,8 @@ static void plant_local(struct gathering *gathering, const struct local *local)
 	else if (!local->is_in_memory && size == arch->word_size)
 		pointees_at(local->type, local->piece_offset, arch->word_size, &pointees);
 	for (size_t i = 0; i < pointees.count && local->offset != INT32_MIN; i++) {
-		/* A pointer at a distance from a register is often to a member, and so is "this".
+		/*
+		 * A pointer at a distance from a register is often to a member, and so is "this".
 		 */
 		pointees.at[i].is_lone |= local->offset || str_is(str_from(local->name), "this");
 		pointees.at[i].offset = -local->offset;

@@ -7,7 +7,8 @@
 
 #define NAMES "\0.debug_frame"
 
-/* Appends to @image the start of a file like @model's, whose last section is the next @size bytes.
+/*
+ * Appends to @image the start of a file like @model's, whose last section is the next @size bytes.
  */
 #define PUT_HEAD(image, model, size, Ehdr, Shdr) \
 	do { \

@@ -136,7 +136,8 @@ static struct rule reduce(Dwarf_Frame *frame, const struct arch *arch)
 	return rule;
 }
 
-/* On x86 Go pushes the frame pointer just below the return address, in each function with a frame.
+/*
+ * On x86 Go pushes the frame pointer just below the return address, in each function with a frame.
  */
 static struct rule rule_of_go(struct go_frame frame, const struct arch *arch)
 {
@@ -301,7 +302,8 @@ static enum step_result step_in_go(struct rule rule, const struct stack_copy *st
 		return STEP_SWITCHED_STACK;
 	if (kind != GO_FRAME_CALLED && kind != GO_FRAME_INJECTED)
 		return STEP_NEEDS_STACK;
-	/* A frame is made before it is filled. The next frame up puts a lost frame pointer right.
+	/*
+	 * A frame is made before it is filled. The next frame up puts a lost frame pointer right.
 	 */
 	has_saved_fp =
 		!register_is_known(registers, arch->fp) || registers->value[arch->fp] == saved_at;

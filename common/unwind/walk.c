@@ -251,7 +251,8 @@ void unwind_sample(struct backtrace *frames, const struct unwind_subject *subjec
 	if (!frames->len && is_in_kernel)
 		backtrace_of_ip(frames, record);
 	frames->in_kernel = frames->len;
-	/* Where runtimes take part, the user chain is for them. Its marker and its ip are left out.
+	/*
+	 * Where runtimes take part, the user chain is for them. Its marker and its ip are left out.
 	 */
 	if (subject->thread && frames->len < depth) {
 		stack.chain = str_skip(chain, MIN(chain.len, 2 * sizeof(uint64_t)));
@@ -267,7 +268,8 @@ void unwind_sample(struct backtrace *frames, const struct unwind_subject *subjec
 		stack.chain_fp = register_get(&registers, registers.arch->fp);
 		unwind(frames, subject, &registers, &stack, method, depth);
 	} else if (!(attr->sample_type & PERF_SAMPLE_REGS_USER)) {
-		/* Where they were asked for, only a kernel thread has no user frames or registers.
+		/*
+		 * Where they were asked for, only a kernel thread has no user frames or registers.
 		 */
 		frames->is_truncated |= !(attr->sample_type & PERF_SAMPLE_CALLCHAIN) ||
 					attr->exclude_callchain_user;

@@ -22,7 +22,8 @@ struct slow_loads arm64_run_slow_loads(char *memory)
 	uint64_t offset = 0;
 
 	lay_chain(memory);
-	/* An emulator takes any interrupt at a branch or a page's end, so the load is near neither.
+	/*
+	 * An emulator takes any interrupt at a branch or a page's end, so the load is near neither.
 	 */
 	__asm__ volatile("	adr %[start], 1f\n"
 			 "	adr %[load], 2f\n"

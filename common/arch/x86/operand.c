@@ -118,7 +118,8 @@ static void allow_for_effects(const struct instruction *instruction,
 	} else {
 		operand->has_lost_index =
 			writes_register(instruction, operand->index, info->operand_count);
-		/* With a scale of 1, the index is as likely as the base to have been the pointer.
+		/*
+		 * With a scale of 1, the index is as likely as the base to have been the pointer.
 		 */
 		operand->is_computable &=
 			!writes_register(instruction, operand->base, info->operand_count) &&

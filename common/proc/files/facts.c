@@ -19,7 +19,8 @@ int file_look(int dir, const char *path, struct file_facts *file)
 		STATX_TYPE | STATX_NLINK | STATX_INO | STATX_SIZE | STATX_BLOCKS | STATX_MNT_ID;
 	struct statx info;
 
-	/* Another user's FUSE mount refuses even root, but tells its device if asked for nothing.
+	/*
+	 * Another user's FUSE mount refuses even root, but tells its device if asked for nothing.
 	 */
 	if (statx(dir, path, flags, wanted, &info) &&
 	    (errno != EACCES || statx(dir, path, flags, 0, &info)))

@@ -93,7 +93,8 @@ void search_sift(struct search *search, struct pids *pids)
 	for (size_t i = 0; i < count; i++) {
 		batches[i] = mem_zalloc(sizeof(struct batch));
 		batches[i]->job.run = sift_batch;
-		/* A server's large workers have neighbouring pids, so pids are dealt out in turn.
+		/*
+		 * A server's large workers have neighbouring pids, so pids are dealt out in turn.
 		 */
 		for (size_t at = i; at < pids->len; at += count)
 			vec_push(&batches[i]->pids, pids->at[at]);

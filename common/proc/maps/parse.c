@@ -85,7 +85,8 @@ static bool parse_heading(struct str line, struct map *map)
 	return map->start < map->end;
 }
 
-/* A process with many may have up to vm.max_map_count, and growing by steps is mostly page faults.
+/*
+ * A process with many may have up to vm.max_map_count, and growing by steps is mostly page faults.
  */
 static void make_room(struct maps *maps)
 {

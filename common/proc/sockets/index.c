@@ -209,7 +209,8 @@ const struct socket *sockets_find(struct sockets *sockets, struct process *owner
 
 	if (!socket && !sockets->has_read_all) {
 		read_namespace(owner, 0, sockets);
-		/* A socket stays in the namespace where it was made, wherever its holder has gone.
+		/*
+		 * A socket stays in the namespace where it was made, wherever its holder has gone.
 		 */
 		if (!idmap_get(&sockets->by_inode, inode))
 			sockets_read_all(sockets, false);

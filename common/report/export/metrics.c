@@ -66,7 +66,8 @@ void put_label_name(struct buf *out, const struct column *column)
 {
 	struct str name = str_from(column->name);
 
-	/* Histograms and summaries own the first two names, and Prometheus those that start "__".
+	/*
+	 * Histograms and summaries own the first two names, and Prometheus those that start "__".
 	 */
 	if (str_is(name, "le") || str_is(name, "quantile") ||
 	    !(isalpha((uint8_t)*column->name) || *column->name == '%'))

@@ -290,7 +290,8 @@ static void put_mappings(struct pprof *pprof)
 	free(facts);
 }
 
-/* To pprof the file is the function's, so ours is one function for each file that it has code from.
+/*
+ * To pprof the file is the function's, so ours is one function for each file that it has code from.
  */
 static uint64_t enter_function(struct pprof *pprof, struct dict *functions,
 			       const struct profile_site *site)

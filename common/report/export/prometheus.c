@@ -1,4 +1,5 @@
-/* Prometheus's text format: a gauge for each column of quantities, labelled by the other columns.
+/*
+ * Prometheus's text format: a gauge for each column of quantities, labelled by the other columns.
  */
 #include <pi/base/diag.h>
 #include <pi/base/escape.h>
@@ -90,7 +91,8 @@ static struct source *enter_source(struct prometheus *export, struct column colu
 	return source;
 }
 
-/* Rows of things that happen add up over time. Any others are snapshots, of which the last holds.
+/*
+ * Rows of things that happen add up over time. Any others are snapshots, of which the last holds.
  */
 static int find_snapshot_time(const struct input *input)
 {

@@ -173,7 +173,8 @@ static void put_curve_tip(struct buf *tip, const struct curve *curve, enum quant
 	put_quantity(tip, all.most, quantity);
 }
 
-/* It breaks where readings are missing. Merged readings are drawn from their least to their most.
+/*
+ * It breaks where readings are missing. Merged readings are drawn from their least to their most.
  */
 static void draw_curve(struct picture *picture, const struct chart *chart,
 		       const struct curve *curve, const struct axis *up, double longest_step)

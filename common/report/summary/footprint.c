@@ -144,7 +144,8 @@ struct footprint_estimate footprint_estimate(struct footprint *footprint)
 		seen[sighting->count]++;
 	lines = (double)footprint->sightings.len;
 	twice = (size_t)seen[2];
-	/* With so few repeats the formula is noise, so take the least that they are likely to mean.
+	/*
+	 * With so few repeats the formula is noise, so take the least that they are likely to mean.
 	 */
 	lacks_repeats = twice < ARRAY_SIZE(poisson_limits) && seen[1] > 2 * seen[2];
 	unseen = seen[1] * (seen[1] - 1) /

@@ -14,7 +14,8 @@ void presence_add(struct presence *presence, struct glimpse glimpse, int64_t lon
 	if (glimpse.period && glimpse.has_cpu)
 		longest_gap = glimpse.period * SILENT_PERIODS_MAX + glimpse.period / 2;
 	presence->is_vague = !glimpse.has_source;
-	/* A new thread may inherit a timer that is about to fire, so it need not have run for long.
+	/*
+	 * A new thread may inherit a timer that is about to fire, so it need not have run for long.
 	 */
 	if (!presence->samples++ || gap < 0 || (gap > longest_gap && !presence->is_vague))
 		presence->since = glimpse.time;

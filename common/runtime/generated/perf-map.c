@@ -44,7 +44,8 @@ bool perf_map_exists(pid_t pid)
 	return fd >= 0 && !close(fd);
 }
 
-/* Anyone can write in /tmp, and maps outlive their processes. Returns why there is none, or NULL.
+/*
+ * Anyone can write in /tmp, and maps outlive their processes. Returns why there is none, or NULL.
  */
 static const char *open_map(pid_t pid, uint64_t start_ticks, int root, int *fd, struct statx *info,
 			    bool *is_live)

@@ -14,7 +14,8 @@ enum {
 	THREAD_RECORD_SIZE = 640,
 	THREAD_OWN_G =
 		0, /* in that record: the address of one that describes the thread's own stack */
-	/* Where AArch64's asmcgocall keeps how far it was below the top of the goroutine's stack.
+	/*
+	 * Where AArch64's asmcgocall keeps how far it was below the top of the goroutine's stack.
 	 */
 	DEPTH_KEPT_AT = 8,
 };
@@ -203,7 +204,8 @@ static uint64_t thread_at(struct remote *remote, uint64_t g, uint64_t sp)
 		       : 0;
 }
 
-/* Returns the address of the word in which the thread keeps its goroutine, or 0. Tells BPF of it.
+/*
+ * Returns the address of the word in which the thread keeps its goroutine, or 0. Tells BPF of it.
  */
 static uint64_t find_running(struct go *go, struct runtime_walk *walk, uint64_t g)
 {

@@ -5,7 +5,8 @@
  */
 #include "internal.h"
 
-/* The most bytes that a function takes to make its frame, and to drop it after its frame pointer.
+/*
+ * The most bytes that a function takes to make its frame, and to drop it after its frame pointer.
  */
 enum { PROLOGUE_SIZE_MAX = 24, EPILOGUE_SIZE_MAX = 4 };
 

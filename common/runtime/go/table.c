@@ -209,7 +209,8 @@ bool go_line(struct elf_file *file, uint64_t address, struct str *path, uint32_t
 
 const char *go_leave_inlined(struct elf_file *file, uint64_t *address)
 {
-	/* An inlined call is some 32-bit words: among them its name, and its place in the caller.
+	/*
+	 * An inlined call is some 32-bit words: among them its name, and its place in the caller.
 	 */
 	static const struct call_format {
 		uint8_t words, name, place;
@@ -234,7 +235,8 @@ const char *go_leave_inlined(struct elf_file *file, uint64_t *address)
 			  size) != size)
 		return NULL;
 	*address = function.start + call[format->place];
-	/* A call comes after the one that it is within, so a damaged table cannot lead in circles.
+	/*
+	 * A call comes after the one that it is within, so a damaged table cannot lead in circles.
 	 */
 	if (value_at(&function, word_at(function.offsets, STREAM_INLINED_CALL), *address) >= index)
 		return NULL;

@@ -400,7 +400,8 @@ static enum step_result step_linked_interpreter(struct stepping *step)
 		add_frame(step, &step->blob->function, 0);
 		return STEP_TO_CALLER;
 	}
-	/* The caller's stack pointer gets to its slot one instruction after the frame is finished.
+	/*
+	 * The caller's stack pointer gets to its slot one instruction after the frame is finished.
 	 */
 	rehearsal_begin(&step->ahead, step->walk);
 	rehearse(&step->ahead, step->jvm, step->blob);
@@ -440,7 +441,8 @@ static enum step_result step_blob(struct stepping *step)
 	result = step->blob->nmethod		 ? step_nmethod(step)
 		 : step->arch->has_link_register ? step_linked_interpreter(step)
 						 : step_interpreter(step);
-	/* On AArch64 a callee's frame lies in the part of an interpreted one's that is not in use.
+	/*
+	 * On AArch64 a callee's frame lies in the part of an interpreted one's that is not in use.
 	 */
 	if (result == STEP_TO_CALLER && step->arch->has_link_register && !step->blob->nmethod)
 		step->caller.sp = MAX(step->caller.sp, step->sp);

@@ -1,4 +1,5 @@
-/* Telling from a file whether it is CPython, and which. The process need not have started it yet.
+/*
+ * Telling from a file whether it is CPython, and which. The process need not have started it yet.
  */
 #include <sys/param.h>
 

@@ -17,7 +17,8 @@ struct python_function {
 /* The machine code of the interpreter, at the addresses of the process. */
 struct interpreter_code {
 	struct address_range object;
-	/* _PyEval_EvalFrameDefault, and the part that the compiler moved away. Either may be empty.
+	/*
+	 * _PyEval_EvalFrameDefault, and the part that the compiler moved away. Either may be empty.
 	 */
 	struct address_range loop, cold_loop;
 	bool is_embedded; /* the object has other code than CPython's too */

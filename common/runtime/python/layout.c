@@ -130,7 +130,8 @@ bool python_layout_by_table(struct python_layout *layout, struct str table)
 		memcpy((char *)layout + places[i].member,
 		       &(uint32_t){ at ? table_word(table, at) : 0 }, sizeof(uint32_t));
 	}
-	/* The table has these two as they lie in an interpreter's own lock, which it may not use.
+	/*
+	 * The table has these two as they lie in an interpreter's own lock, which it may not use.
 	 */
 	own_gil = table_word(table, minor == 13 ? 120 : 128);
 	layout->gil_holder -= own_gil;

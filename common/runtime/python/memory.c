@@ -42,7 +42,8 @@ static uint64_t next_interpreter(struct python_reader *reader, uint64_t interpre
 					       : layout->runtime + layout->first_interpreter);
 }
 
-/* Lists the thread states that have frames. Of those of one thread, the newest interpreter's wins.
+/*
+ * Lists the thread states that have frames. Of those of one thread, the newest interpreter's wins.
  */
 static void list_threads(struct python *python, struct python_reader *reader)
 {
@@ -140,7 +141,8 @@ struct python_function *python_function_of(struct python *python, struct remote 
 					   const struct python_entry *entry)
 {
 	struct python_function *function = idmap_get(&python->functions, entry->stamp);
-	/* BPF cannot read a text whose page the target has never touched. Its fields then suffice.
+	/*
+	 * BPF cannot read a text whose page the target has never touched. Its fields then suffice.
 	 */
 	int unknown_bits = (uint32_t)entry->stamp ? 0 : 32;
 	struct python_reader reader;

@@ -169,7 +169,8 @@ static struct block *store(struct heap *heap, const struct block *block)
 	return slot;
 }
 
-/* While a block is resized, its address may go to another thread. So it is set aside, still held.
+/*
+ * While a block is resized, its address may go to another thread. So it is set aside, still held.
  */
 static void begin_move(struct heap *heap, const struct block *wanted)
 {

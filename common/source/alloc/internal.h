@@ -16,7 +16,8 @@ static inline size_t blocks_home(const struct block_table *table, uint64_t addre
 	return (mixed ^ mixed >> 32) * table->multiplier >> table->shift;
 }
 
-/* Returns the slot that has @address, or the free one where it would go. The table must have slots.
+/*
+ * Returns the slot that has @address, or the free one where it would go. The table must have slots.
  */
 static inline struct block *blocks_slot(const struct block_table *table, uint64_t address)
 {

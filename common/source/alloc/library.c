@@ -92,7 +92,8 @@ char *library_install(void)
 			continue;
 		buf_printf(&path, "/alloc-%016" PRIx64 ".so",
 			   (uint64_t)XXH3_64bits(preload_image.bytes, preload_image.size));
-		/* The directory stays open: its lock keeps systemd from cleaning it while we run.
+		/*
+		 * The directory stays open: its lock keeps systemd from cleaning it while we run.
 		 */
 		if (write_library(dir, buf_text(&path)))
 			return path.data;

@@ -1,4 +1,5 @@
-/* Our half of a program's unwinding: its mappings, the rules that it lacks, and naming its frames.
+/*
+ * Our half of a program's unwinding: its mappings, the rules that it lacks, and naming its frames.
  */
 #include <pi/base/clock.h>
 #include <pi/base/number.h>
@@ -37,7 +38,8 @@ static bool is_no_new_code(const struct map *map, void *space)
 	return map->perms[2] != 'x' || first.object || last.object;
 }
 
-/* The library tells us only of what the loader maps. Returns whether it asked /proc for the rest.
+/*
+ * The library tells us only of what the loader maps. Returns whether it asked /proc for the rest.
  */
 static bool look_for_generated_code(struct inbox *inbox)
 {

@@ -155,7 +155,8 @@ void access_from_sample(struct access *access, const struct record *record)
 
 	*access = (struct access){ .ip = sample->ip, .addr = sample->addr, .phys = sample->phys };
 	access_from_data_source(access, sample->data_source);
-	/* The low half of a weight is the latency, whichever form it has. A store's means nothing.
+	/*
+	 * The low half of a weight is the latency, whichever form it has. A store's means nothing.
 	 */
 	if (access->op == ACCESS_LOAD)
 		access->latency = (uint32_t)sample->weight;

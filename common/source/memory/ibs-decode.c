@@ -292,7 +292,8 @@ void access_from_ibs(struct access *access, const struct record *record, struct 
 	struct ibs_op op;
 
 	access_from_sample(access, record);
-	/* The driver means a cache of this node by that, and before Linux 6.6 gives nothing more.
+	/*
+	 * The driver means a cache of this node by that, and before Linux 6.6 gives nothing more.
 	 */
 	if (access->level && (source.mem_lvl & PERF_MEM_LVL_REM_CCE1))
 		access->level = "peer-cache";

@@ -1,4 +1,5 @@
-/* The program's records come by a ring of their own, and are matched to samples by thread and time.
+/*
+ * The program's records come by a ring of their own, and are matched to samples by thread and time.
  */
 #include <pi/base/diag.h>
 #include <pi/base/number.h>

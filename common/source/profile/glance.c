@@ -7,7 +7,8 @@
 
 #include "waits.h"
 
-/* Takes the registers and the kernel's frames from @sample, if it is of the place that /proc gave.
+/*
+ * Takes the registers and the kernel's frames from @sample, if it is of the place that /proc gave.
  */
 static void add_sample(struct wait_place *place, struct registers *registers,
 		       const struct tracked *process, const struct record *sample)

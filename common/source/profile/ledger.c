@@ -6,7 +6,8 @@
 
 #include "waits.h"
 
-/* A sample that cannot see the kernel stands for one period. So many more get a row of their own.
+/*
+ * A sample that cannot see the kernel stands for one period. So many more get a row of their own.
  */
 enum { UNSEEN_PERIODS_MAX = 16 };
 

@@ -17,7 +17,8 @@ struct sampled_runtimes {
 	struct idmap held; /* what the stops of this step have found, by thread */
 };
 
-/* Prepares for the runtimes that the targets are known to have. Call it before any event is open.
+/*
+ * Prepares for the runtimes that the targets are known to have. Call it before any event is open.
  */
 void sampled_runtimes_open(struct sampled_runtimes *runtimes, struct session *session,
 			   const struct profiler_options *options);
@@ -33,7 +34,8 @@ void sampled_runtimes_close(struct sampled_runtimes *runtimes);
 
 /* hold.c */
 
-/* Asks the scheduler to run us promptly, so that on a busy machine too a stop is early and short.
+/*
+ * Asks the scheduler to run us promptly, so that on a busy machine too a stop is early and short.
  */
 void prepare_to_hold(void);
 /*

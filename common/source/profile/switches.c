@@ -128,7 +128,8 @@ static void end_wait(struct ledger *ledger, struct account *account, uint64_t ti
 	uint64_t length = time - MIN(time, account->state_since);
 
 	if (account->state == THREAD_BLOCKED) {
-		/* A glance that the wait did not outlast may have read a stack that was changing.
+		/*
+		 * A glance that the wait did not outlast may have read a stack that was changing.
 		 */
 		if (account->place_time > time)
 			account_set_place(account, NULL, time);
@@ -296,7 +297,8 @@ static void settle(struct ledger *ledger, struct account *account, uint64_t time
 	pay_for_waits(ledger, account, 0, time);
 	if (!is_last)
 		return;
-	/* A runnable thread that has given no sign either had a CPU throughout, or never got one.
+	/*
+	 * A runnable thread that has given no sign either had a CPU throughout, or never got one.
 	 */
 	if (account->state == THREAD_RUNNABLE && log->has_times &&
 	    glance_at(ledger, account, false, NULL).run_time == log->run_time)

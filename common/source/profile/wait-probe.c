@@ -220,7 +220,8 @@ static void step(struct ledger *ledger, bool is_last)
 	struct profiler *profiler = ledger->profiler;
 	struct wait_probe *waits = ledger->source_state;
 
-	/* The runtimes' program is to replace ours at the clock's samples, and it filters none out.
+	/*
+	 * The runtimes' program is to replace ours at the clock's samples, and it filters none out.
 	 */
 	if (profiler->runtimes.probe)
 		profiler->session.plan.is_cpu_wide = profiler->session.scope->is_machine;
@@ -310,7 +311,8 @@ bool wait_probe_open(struct ledger *ledger, struct event_plan *plan, struct refu
 	if (profiler->runtimes.probe) {
 		follow_python(profiler, waits);
 	} else {
-		/* A thread's own clock would be set at each switch, which costs more than all else.
+		/*
+		 * A thread's own clock would be set at each switch, which costs more than all else.
 		 */
 		plan->is_cpu_wide = true;
 		session_run_at_samples(session, probe_program_fd(waits->probe, "at_sample"));

@@ -107,7 +107,8 @@ static __always_inline struct throttle *own_throttle(__u64 now)
 /* Returns the time that a wait of @length is to stand for, or 0 if it is not chosen. */
 static __always_inline __u64 draw(struct lottery *lottery, __u64 length, __u64 spacing)
 {
-	/* What is left over as a thread ends has no stack, so keep that a small part of its waits.
+	/*
+	 * What is left over as a thread ends has no stack, so keep that a small part of its waits.
 	 */
 	enum { LEFTOVER_PARTS = 32 };
 	__u64 weight = lottery->goal;

@@ -97,7 +97,8 @@ static bool arm(struct profiler *profiler)
 	profiler->watched.address = address;
 	if (process)
 		put_watched(&profiler->watched.location, profiler, process);
-	/* The kernel of AArch64 takes some other ranges too, and then watches only a part of them.
+	/*
+	 * The kernel of AArch64 takes some other ranges too, and then watches only a part of them.
 	 */
 	err = fitting_length(address, attr->bp_len) != attr->bp_len
 		      ? -EINVAL

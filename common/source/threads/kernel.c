@@ -29,7 +29,8 @@ static bool parse_frame(struct str line, struct kernel_frame *frame)
 	return parse_hex(str_cut(&place, '/'), &frame->offset) && parse_hex(place, &frame->size);
 }
 
-/* Static functions may share a name, and then only their sizes tell them apart. Returns 0 if not.
+/*
+ * Static functions may share a name, and then only their sizes tell them apart. Returns 0 if not.
  */
 static uint64_t find_function(const struct symbols *symbols, const struct kernel_frame *frame)
 {

@@ -155,7 +155,8 @@ static bool look(struct taking *taking, struct thread_shot *thread)
 static void after_stop(struct taking *taking, struct thread_shot *thread, bool *has_complained)
 {
 	if (!thread->stop_error) {
-		/* One that goes back to the call that it was in leaves its callers' frames alone.
+		/*
+		 * One that goes back to the call that it was in leaves its callers' frames alone.
 		 */
 		unwind_thread(taking, thread, thread->syscall.len);
 	} else if (thread->stop_error == -ETIMEDOUT) {

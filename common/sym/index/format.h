@@ -50,8 +50,7 @@ enum part {
 	PART_BLOCKS, /* one for each table */
 	PART_STEPS = PART_BLOCKS + TABLES,
 	PART_PATHS = PART_STEPS + TABLES, /* the rest are texts */
-	PART_NAMES, /* before each, the 32-bit offset of its linked name, or 0 if that is the same
-		     */
+	PART_NAMES, /* before each, the 32-bit offset of its linked name; 0 if the same */
 	PART_LINKED_NAMES,
 	PARTS,
 };

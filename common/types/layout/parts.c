@@ -16,7 +16,8 @@ static uint32_t lowest_bit(uint64_t number)
 	return (uint32_t)(number ? MIN(number & -number, ALIGNMENT_MAX) : ALIGNMENT_MAX);
 }
 
-/* DWARF states only an alignment that the source asks for. No type's exceeds what its size allows.
+/*
+ * DWARF states only an alignment that the source asks for. No type's exceeds what its size allows.
  */
 static uint32_t alignment_of(struct listing *listing, struct type *type, unsigned int depth)
 {

@@ -284,7 +284,8 @@ static void place_group(struct plan *plan, struct arrangement *arrangement, uint
 	free(chosen);
 }
 
-/* Moves on so far that nothing later shares a line with the last part, wherever the object starts.
+/*
+ * Moves on so far that nothing later shares a line with the last part, wherever the object starts.
  */
 static void leave_line(struct plan *plan, struct arrangement *arrangement)
 {

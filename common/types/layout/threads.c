@@ -72,7 +72,8 @@ static uint64_t thread_bit(struct layouts *layouts, uint64_t thread)
 	return 1ULL << ((number ? number : THREAD_NUMBERS) - 1);
 }
 
-/* In "x++" nearly all timer samples fall on the load, so a load that its block stores back counts.
+/*
+ * In "x++" nearly all timer samples fall on the load, so a load that its block stores back counts.
  */
 static bool is_written_back(const struct touch *load)
 {

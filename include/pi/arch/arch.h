@@ -39,7 +39,8 @@ struct frame_shape {
 /* How the kernel calls a signal handler, where no unwind rules say so. */
 struct signal_frame {
 	uint32_t code[2]; /* what the handler returns to */
-	/* The interrupted registers are this far above the stack pointer there, in DWARF's order.
+	/*
+	 * The interrupted registers are this far above the stack pointer there, in DWARF's order.
 	 */
 	uint16_t registers_at;
 };
@@ -62,7 +63,8 @@ struct syscall_convention {
 	uint8_t arguments[SYSCALL_ARGUMENTS];
 	/* The word of NT_PRSTATUS that has the number of the call in progress, or REGISTER_NONE. */
 	uint8_t number_at;
-	/* Where there is no such word: the instruction, and the register that gives it the number.
+	/*
+	 * Where there is no such word: the instruction, and the register that gives it the number.
 	 */
 	uint32_t instruction;
 	uint8_t number;

@@ -23,8 +23,7 @@ enum step_result {
 	STEP_TO_INTERRUPTED, /* out of a signal frame, so the address is no return address */
 	STEP_AT_ROOT,
 	STEP_NO_RULE,
-	STEP_SWITCHED_STACK, /* the frame pointer leads on, but only once the frame has made a call
-			      */
+	STEP_SWITCHED_STACK, /* the frame pointer leads on, once the frame has made a call */
 	STEP_NEEDS_REGISTER,
 	STEP_NEEDS_STACK,
 };

@@ -21,7 +21,8 @@ void put_printable(struct buf *out, struct str text);
 bool needs_quotes(struct str word, bool is_command);
 /* Appends NUL-separated arguments as a field that a shell would split back into them. */
 void put_arguments(struct buf *out, struct str arguments);
-/* Appends the arguments in @text, an unescaped field of put_arguments(), with @separator between.
+/*
+ * Appends the arguments in @text, an unescaped field of put_arguments(), with @separator between.
  */
 void put_unquoted(struct buf *out, struct str text, char separator);
 /* Appends @text, which is not escaped, as a JSON string. */

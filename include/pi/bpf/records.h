@@ -23,8 +23,7 @@ struct probe_config {
 
 struct probe_state {
 	__u64 lost;	  /* records that the ring had no room for */
-	__u64 uncounted;  /* calls that the table of sums, or stacks that the ring, had no room for
-			   */
+	__u64 uncounted;  /* calls or stacks that found no room in the sums or the ring */
 	__u64 unfollowed; /* children that the table of members had no room for */
 
 	/* The loader's view of the machine. The addresses are only compared and read from. */

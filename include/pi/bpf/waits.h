@@ -36,8 +36,7 @@ struct wait_note {
 	__u32 kind, pid, tid, cpu;
 	__u64 time;
 	__u64 ended;		  /* how many waits have ended since the thread's last note */
-	__u64 passed[WAIT_PARTS]; /* in all the waits that have ended since the thread's last note
-				   */
+	__u64 passed[WAIT_PARTS]; /* in the waits that ended since the thread's last note */
 	__u64 weight[WAIT_PARTS]; /* the time that this wait stands for */
 };
 

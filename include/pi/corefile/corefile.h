@@ -57,7 +57,8 @@ struct core_file *core_file_open(const char *path, bool (*wait)(int fd));
 /* Frees @core, which may be NULL. */
 void core_file_close(struct core_file *core);
 
-/* Reads up to @size bytes of the process's memory, as far as the core has them. Returns how many.
+/*
+ * Reads up to @size bytes of the process's memory, as far as the core has them. Returns how many.
  */
 size_t core_file_read(const struct core_file *core, uint64_t address, void *to, size_t size);
 /* The segment that holds @address, or NULL. */

@@ -52,7 +52,8 @@ struct function_names {
 bool debug_covers(struct debug *debug, uint64_t address);
 /* The function whose lines and inlined calls are given for @address. */
 struct function_names debug_function(struct debug *debug, uint64_t address);
-/* Whether several functions of one unit claim the code at @address, as when gold has folded them.
+/*
+ * Whether several functions of one unit claim the code at @address, as when gold has folded them.
  */
 bool debug_has_rivals(struct debug *debug, uint64_t address);
 /* Makes the first of the rivals at @address that @is_called accepts the one that is described. */

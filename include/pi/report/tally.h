@@ -70,6 +70,7 @@ static inline double real_of(decimal value)
 
 /* Whether the current table may be one that pi-top saved, and so may have a row for the total. */
 bool input_may_have_total(const struct input *input);
-/* Whether the current row of such a table is that for the total, which must not be counted again.
+/*
+ * Whether the current row of such a table is that for the total, which must not be counted again.
  */
 bool input_is_total(const struct input *input);

@@ -56,7 +56,8 @@ field_fn unheld_socket_field;
 bool descriptor_rows_need_waits(const struct descriptor_rows *rows);
 /* Writes the rows of @process's descriptors. Returns 0 or a negative errno. */
 int descriptor_rows_write(struct descriptor_rows *rows, struct process *process);
-/* Writes the rows of @process's directories, program and mappings. Returns 0 or a negative errno.
+/*
+ * Writes the rows of @process's directories, program and mappings. Returns 0 or a negative errno.
  */
 int descriptor_rows_write_uses(struct descriptor_rows *rows, struct process *process);
 /* Writes a row for each sought socket that none of the processes so far has held. */

@@ -13,7 +13,8 @@ struct layout_input {
 };
 
 struct layout_input layout_input_of(const struct input *input);
-/* Fills in @sample from the current row. Reports a row that cannot be weighed, and returns false.
+/*
+ * Fills in @sample from the current row. Reports a row that cannot be weighed, and returns false.
  */
 bool layout_read_sample(const struct layout_input *from, struct naming *naming,
 			struct layout_sample *sample);

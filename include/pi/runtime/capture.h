@@ -24,6 +24,7 @@ enum capture_kind {
 
 /* Go's record of a goroutine begins in this way in every version. The offsets are in bytes. */
 enum { G_STACK_LOW = 0, G_STACK_HIGH = 8, G_THREAD = 48, G_SAVED_SP = 56 };
-/* Where asmcgocall keeps that record's address, from its stack pointer. On x86 it moved in Go 1.22.
+/*
+ * Where asmcgocall keeps that record's address, from its stack pointer. On x86 it moved in Go 1.22.
  */
 enum { G_KEPT_AT = 8, G_ONCE_KEPT_AT = 48, G_KEPT_ON_ARM64_AT = 0 };

@@ -19,7 +19,8 @@ struct goroutine {
 	struct str state; /* in Go's own words, such as "running" or "chan receive" */
 	bool has_thread;  /* it is running, or in a system call or in C */
 	struct address_range stack;
-	/* Unless it is running or would not keep still: where it stopped, and its stack from there.
+	/*
+	 * Unless it is running or would not keep still: where it stopped, and its stack from there.
 	 */
 	uint64_t ip;
 	uint64_t link;	 /* its link register, or 0 */

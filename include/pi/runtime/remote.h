@@ -20,7 +20,8 @@ struct remote {
 
 enum { REMOTE_READ_COST = 256, REMOTE_BUDGET = 16 << 20 };
 
-/* The memory of a live process, with a full budget. Its first thread or thread @tid may have ended.
+/*
+ * The memory of a live process, with a full budget. Its first thread or thread @tid may have ended.
  */
 struct remote remote_of_thread(pid_t pid, pid_t tid);
 

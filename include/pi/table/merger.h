@@ -30,7 +30,8 @@ struct reader_options merger_reader_options(const struct merger *merger);
 bool merger_begin_table(struct merger *merger, const struct input *input);
 /* Offers the input's current row to the writer, or reports it as bad. */
 void merger_add_row(struct merger *merger);
-/* After the last table: reports a column that was named and that no table had, and returns false.
+/*
+ * After the last table: reports a column that was named and that no table had, and returns false.
  */
 bool merger_check_names(const struct merger *merger);
 void merger_free(struct merger *merger);

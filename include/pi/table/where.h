@@ -24,6 +24,7 @@ bool where_admits(struct where *where, int column_id, struct str field);
 void where_note_unreadable(int pid, const char *privilege);
 /* Reports each condition that has passed over processes because their field could not be read. */
 void where_report_unreadable(struct where *where);
-/* Releases the conditions. It reports one whose value the input's column has proved unable to hold.
+/*
+ * Releases the conditions. It reports one whose value the input's column has proved unable to hold.
  */
 void where_free(struct where *where);

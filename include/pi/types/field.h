@@ -57,7 +57,8 @@ bool field_of_variable(struct debug *debug, uint64_t address, uint64_t offset, s
 struct field field_of_element(struct field field);
 /* Appends a path such as "table[].key", "Order.price" or "char[]". False if it is too complex. */
 bool put_field_path(struct buf *out, const struct field *field);
-/* Whether an access of @width bytes at @offset of @parent is to @member, which is one of its own.
+/*
+ * Whether an access of @width bytes at @offset of @parent is to @member, which is one of its own.
  */
 bool member_is_touched(struct type *parent, const struct member *member, uint64_t offset,
 		       uint32_t width);

@@ -29,8 +29,7 @@ struct layout {
 	char *tag; /* the name without namespaces or typedefs */
 	uint64_t size;
 	uint32_t alignment;
-	bool is_incidental;	/* a library's own type, which is not the user's to change
-				 */
+	bool is_incidental;	/* a library's own type, not the user's to change */
 	bool is_rigid;		/* its members cannot be put in another order */
 	VEC(struct part) parts; /* in order of offset */
 	struct heat heat;

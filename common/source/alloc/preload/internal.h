@@ -26,7 +26,8 @@
 #define RELAXED memory_order_relaxed
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
-/* Makes a system call and keeps errno. It gives -1 on failure. Arguments must be as wide as long.
+/*
+ * Makes a system call and keeps errno. It gives -1 on failure. Arguments must be as wide as long.
  */
 #define SYSCALL(...) \
 	__extension__({ \

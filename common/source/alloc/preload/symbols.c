@@ -98,7 +98,8 @@ static struct definition find_from(const struct link_map *object, const char *na
 		if (!symbol)
 			continue;
 		address = object->l_addr + symbol->st_value;
-		/* On AArch64 a resolver is told the processor's features. None is the safe answer.
+		/*
+		 * On AArch64 a resolver is told the processor's features. None is the safe answer.
 		 */
 		if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
 			address = ((uintptr_t(*)(uint64_t))address)(0);

@@ -21,7 +21,8 @@ struct comparison {
 /* Gives the results that reach @min_percent on either side, the greatest change first. */
 void comparison_list(const struct comparison *comparison, decimal min_percent, result_fn *take,
 		     void *context);
-/* Returns the result for all the rows. If the comparison is absolute, that points to @difference.
+/*
+ * Returns the result for all the rows. If the comparison is absolute, that points to @difference.
  */
 struct result comparison_total(const struct comparison *comparison, struct difference *difference);
 /*

@@ -8,7 +8,8 @@ enum census_event { CENSUS_LIVE, CENSUS_PEAK, CENSUS_ALLOC };
 /* The name of each event by its number, followed by NULL. */
 extern const char *const census_event_names[];
 
-/* One block, or all those of one thread and stack. It is valid only during the call that gets it.
+/*
+ * One block, or all those of one thread and stack. It is valid only during the call that gets it.
  */
 struct census_sample {
 	const struct program *program;

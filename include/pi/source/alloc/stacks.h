@@ -1,4 +1,5 @@
-/* The distinct stacks that blocks were allocated at. Each has a number, and outlives its process.
+/*
+ * The distinct stacks that blocks were allocated at. Each has a number, and outlives its process.
  */
 #pragma once
 
@@ -13,7 +14,8 @@ struct alloc_stacks {
 /* The outermost frame of a stack that could not be followed to its end. */
 #define FRAME_TRUNCATED UINT32_MAX
 
-/* Returns the number of the frame at @location, whose first @object_length bytes name its object.
+/*
+ * Returns the number of the frame at @location, whose first @object_length bytes name its object.
  */
 uint32_t alloc_stacks_add_frame(struct alloc_stacks *stacks, struct str location,
 				size_t object_length);
