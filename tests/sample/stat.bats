@@ -144,11 +144,11 @@ assert_nearly_perfs() {
 	assert_regex "$stderr" 'a clock counts user and kernel time as one'
 }
 
-# assert_counts_turns EVENTS FLAG...: sets switches to what getrusage says.
+# assert_counts_turns EVENTS FLAG...: sets switches and before_exits to what getrusage says.
 assert_counts_turns() {
 	local faults seconds
 	pi-stat -q -e "$1" -O rows "${@:2}" -- "$FIXTURES/crowd" turns 200 >usage
-	read -r faults switches seconds <usage
+	read -r faults switches seconds before_exits <usage
 	# getrusage also has the faults from before the exec, and those that the kernel took.
 	assert_between $((faults - 120)) "$(total page-faults)" $((faults + 20))
 	assert_between 0.06 "$(total task-clock)" "$(awk "BEGIN { print 3 * $seconds + 1 }")"
@@ -168,9 +168,9 @@ assert_counts_turns() {
 	for mode in '' '-i 20ms' --per-cpu $(per_process); do
 		# shellcheck disable=SC2086 # several words
 		assert_counts_turns task-clock,context-switches,cpu-migrations,page-faults $mode
-		# Either may miss the last switch of a thread that ends.
-		assert_between 300 "$(total context-switches)" $((switches + 603))
-		assert_between $((switches - 1206)) "$(total context-switches)" $((switches + 603))
+		# A counter ends early in a thread's exit, and getrusage may miss its last switch.
+		assert_between 300 "$before_exits" "$switches"
+		assert_between "$before_exits" "$(total context-switches)" $((switches + 603))
 	done
 }
 
