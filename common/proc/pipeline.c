@@ -4,7 +4,6 @@
  */
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -75,10 +74,8 @@ static bool open_parent(struct process *parent, struct process *child)
 	       process_stat(parent);
 }
 
-static bool is_shell(struct process *process)
+static bool runs_one_of(struct process *process, struct str programs)
 {
-	const struct str shells = STR(
-		"sh ash bash busybox csh dash fish ksh lksh mksh nu oksh posh tcsh toybox yash zsh");
 	struct buf exe = { 0 };
 	struct str name;
 	bool is_found;
@@ -88,9 +85,17 @@ static bool is_shell(struct process *process)
 	name = str_basename(buf_str(&exe));
 	/* What follows the letters is a version, or says that an upgrade has replaced the file. */
 	name.len = strspn(name.ptr, "abcdefghijklmnopqrstuvwxyz");
-	is_found = str_has_word(shells, name);
+	is_found = str_has_word(programs, name);
 	buf_free(&exe);
 	return is_found;
+}
+
+static bool is_shell(struct process *process)
+{
+	const struct str shells = STR(
+		"sh ash bash busybox csh dash fish ksh lksh mksh nu oksh posh tcsh toybox yash zsh");
+
+	return runs_one_of(process, shells);
 }
 
 static bool has_writing_child(struct process *parent, const struct dict *pipes)
@@ -108,15 +113,15 @@ static bool has_writing_child(struct process *parent, const struct dict *pipes)
 	return is_found;
 }
 
-/* fish runs a stage such as echo in a thread of its own, which is soon done with the pipe. */
-static bool keeps_writing_end(struct process *parent, const struct dict *input)
+/*
+ * fish and nu run a stage such as a builtin or a function without a fork, and hold its pipe until
+ * it ends. An end that they have only inherited has come down to us too.
+ */
+static bool keeps_writing_end(struct process *parent, struct process *self,
+			      const struct dict *input)
 {
-	enum { BUILTIN_MS = 200 };
-
-	if (process_holds_pipe(parent, input, S_IWUSR) && is_shell(parent) &&
-	    parent->stat.threads > 1)
-		poll(&(struct pollfd){ .fd = STDIN_FILENO }, 1, BUILTIN_MS);
-	return process_holds_pipe(parent, input, S_IWUSR);
+	return process_holds_pipe(parent, input, S_IWUSR) &&
+	       (!runs_one_of(parent, STR("fish nu")) || process_holds_pipe(self, input, S_IWUSR));
 }
 
 static enum stdin_origin origin_under(struct process *parent, struct process *self,
@@ -124,7 +129,7 @@ static enum stdin_origin origin_under(struct process *parent, struct process *se
 {
 	if (have_same_descriptor(parent, self, STDIN_FILENO))
 		return is_shell(parent) ? STDIN_INHERITED : STDIN_WRAPPED;
-	if (keeps_writing_end(parent, input))
+	if (keeps_writing_end(parent, self, input))
 		return STDIN_INHERITED;
 	if (is_shell(parent))
 		return STDIN_FED;

@@ -41,7 +41,19 @@ launch() {
 	done
 }
 
-@test "so do lists of pids, rows with pid, lines of ps and files" {
+# bats test_tags=extra
+@test "a stage that fish runs itself is waited for, and a pipe that it only inherited is not" {
+	run -0 fish --no-config -c "begin; sleep 0.3; echo $PID; end | pi-ps -H -o pid"
+	assert_output "$PID"
+	run -1 fish --no-config -c 'function nothing; sleep 0.3; end; nothing | pi-ps -H -o pid'
+	assert_output ''
+	mkfifo silent
+	exec 8<>silent
+	run -0 timeout 30 fish --no-config -c 'pi-ps -H -o pid <silent; true'
+	assert_all
+}
+
+@test "lists of pids, rows with pid, lines of ps and files name the targets too" {
 	rows 'name|pid' "x|$PID" >saved
 	for source in "echo $PID" "pgrep -f 'a-[d]aemon'" "pgrep -af 'a-[d]aemon'" 'cat saved' "ps -fp $PID" \
 		"ps auxww | grep 'a-[d]aemon'" "{ echo '# a note'; sleep 0.1; echo $PID; }" "{ sleep 0.3; echo $PID; }"; do
