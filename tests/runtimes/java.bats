@@ -164,7 +164,7 @@ frames_by_pi_stack() {
 @test "false sharing is found by offset and method" {
 	require_perf
 	(($(nproc) > 1)) || skip "false sharing needs two CPUs"
-	pi-ibs -q --source timer -F 999 --sharing -o +stack -O rows -- "${JAVA[@]}" -XX:+UseG1GC Sharing 400
+	pi-ibs -q --source timer -F 999 --sharing -o +stack -O rows -- "${JAVA[@]}" -XX:+UseG1GC Sharing 1000
 	pi-sym <rows >named
 	left=$(pi-top -qH -n1 -o addr -w sym=Sharing.countLeft -w op=store addr <named)
 	assert_share 80 "F[\"addr\"] == \"$(printf 0x%x $((left + 4)))\"" 'F["sym"] F["op"] == "Sharing.countRightstore"' named

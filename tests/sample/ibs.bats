@@ -299,7 +299,7 @@ cue() {
 	require_root
 	unshare -T true || skip "no time namespaces"
 	local before=$EPOCHREALTIME
-	unshare -T --monotonic 100000 --boottime 5000 -f pi-ibs -- "$FIXTURES/patterns" gather 100 >rows
+	unshare -T --monotonic 100000 --boottime 5000 -f pi-ibs -- "$FIXTURES/patterns" gather 400 >rows
 	assert_share 100 "F[\"time\"] > $before && F[\"time\"] < $EPOCHREALTIME" 1 rows
 }
 
