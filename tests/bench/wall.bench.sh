@@ -7,7 +7,7 @@ source "$(dirname "$0")/../servers.bash"
 start_postgres -c fsync=off -c synchronous_commit=off -c autovacuum=off
 pgbench=("$POSTGRES_BIN/pgbench" -h "$POSTGRES_FOLDER" -p "$POSTGRES_PORT" -U postgres)
 "${pgbench[@]}" -i -q -s 4 postgres 2>/dev/null
-PAIRS=$((PAIRS < 31 ? PAIRS : 31))
+PAIRS=$((PAIRS < 151 ? PAIRS : 151))
 : >errors
 
 # load FLAG...: prints the milliseconds for each transaction of eight clients.

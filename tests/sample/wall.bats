@@ -26,8 +26,9 @@ assert_accounts() {
 	while read -r tid name least most least_queued most_queued; do
 		echo "$name"
 		assert_between $((least * 97 / 10 ** 8)) "$(time_in "F[\"tid\"] == $tid")" $((most * 103 / 10 ** 8))
-		assert_between $((least_queued * 95 / 10 ** 8 - 1)) \
-			"$(time_in "F[\"tid\"] == $tid && F[\"event\"] == \"runqueue\"")" $((most_queued * 105 / 10 ** 8 + 1))
+		assert_between "$(awk "BEGIN { print $least_queued * 0.95e-6 - 1 }")" \
+			"$(time_in "F[\"tid\"] == $tid && F[\"event\"] == \"runqueue\"")" \
+			"$(awk "BEGIN { print $most_queued * 1.05e-6 + 1 }")"
 	done <clocks
 }
 
@@ -130,7 +131,7 @@ clock_period() {
 	cp rows named
 	assert_accounts
 	run -1 grep lost errors
-	assert_between 2 "$(clock_period)" 8
+	assert_between 3 "$(clock_period)" 16
 }
 
 @test "a storm of switches is sampled without bias, and loses nothing" {

@@ -13,7 +13,7 @@
 enum { RING_SIZE = 16 << 20, RING_SIZE_MIN = 256 << 10 };
 
 /* It is a storm if so many waits end within a look, and so many for each one that is reported. */
-enum { STORM_WAITS = 512, STORM_WAITS_PER_REPORT = 8, STORM_SLOWDOWN = 2 };
+enum { STORM_WAITS = 512, STORM_WAITS_PER_REPORT = 8, STORM_SLOWDOWN = 3 };
 #define STORM_LOOK_NS (50 * NS_PER_MS)
 #define STORM_CALM_NS (2 * NS_PER_SECOND)
 
@@ -204,6 +204,7 @@ static void ease_in_storm(struct ledger *ledger, struct wait_probe *waits)
 
 	if (now - storm->looked_at < STORM_LOOK_NS)
 		return;
+	supply(waits);
 	if (storm->ended > MAX(STORM_WAITS, storm->reported * STORM_WAITS_PER_REPORT))
 		storm->calm_at = now + STORM_CALM_NS;
 	*storm = (struct storm_watch){ .looked_at = now, .calm_at = storm->calm_at };

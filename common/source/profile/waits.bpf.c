@@ -13,7 +13,7 @@
 enum { THREADS_MAX = 65536, OUTSIDERS = 4096, PF_EXITING = 4 };
 
 /* Each CPU has an allowance of reports for a window, and may save up that of a few windows. */
-enum { WINDOWS_A_SECOND = 16, WINDOW_NS = 1000000000 / WINDOWS_A_SECOND, WINDOWS_SAVED = 16 };
+enum { WINDOWS_A_SECOND = 16, WINDOW_NS = 1000000000 / WINDOWS_A_SECOND, WINDOWS_SAVED = 4 };
 enum { SPACING_MIN_NS = 16000, SPACING_MAX_NS = 1000000000, REPORTS_TO_JUDGE = 32 };
 
 enum place_state {
@@ -74,25 +74,38 @@ static __always_inline bool ring_is_fuller_than(__u64 eighths)
 	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > eighths * config.wake_at;
 }
 
+static __always_inline bool is_overdrawn(const struct throttle *throttle, __u64 allowance)
+{
+	return settings.rate && throttle->reports > allowance &&
+	       throttle->debt > WINDOWS_SAVED * allowance;
+}
+
+static __always_inline void double_spacing(struct throttle *throttle)
+{
+	throttle->spacing = least(2 * throttle->spacing + SPACING_MIN_NS, SPACING_MAX_NS);
+}
+
 /* Doubles the spacing while reports are too many, and halves it for each window that had few. */
 static __always_inline struct throttle *own_throttle(__u64 now)
 {
 	struct throttle *throttle = bpf_map_lookup_elem(&throttles, &(__u32){ 0 });
 	__u32 allowance = settings.rate / WINDOWS_A_SECOND + 1;
-	__u64 windows;
 
 	if (!throttle)
 		return NULL;
-	windows = (now - throttle->window_start) / WINDOW_NS;
-	if (windows) {
-		if (!ring_is_fuller_than(2) &&
-		    (!settings.rate || throttle->reports < windows * allowance / 2))
+	if (now - throttle->window_start >= WINDOW_NS) {
+		__u64 windows = (now - throttle->window_start) / WINDOW_NS;
+
+		/* At a low rate, a window ends before it has enough reports to be judged early. */
+		if (windows == 1 && is_overdrawn(throttle, allowance))
+			double_spacing(throttle);
+		else if (!ring_is_fuller_than(2) &&
+			 (!settings.rate || throttle->reports < windows * allowance / 2))
 			throttle->spacing >>= least(windows, 63);
 		throttle->debt -= least(throttle->debt, windows * allowance);
 	} else if (throttle->reports >= REPORTS_TO_JUDGE &&
-		   (ring_is_fuller_than(4) || (settings.rate && throttle->reports > allowance &&
-					       throttle->debt > WINDOWS_SAVED * allowance))) {
-		throttle->spacing = least(2 * throttle->spacing + SPACING_MIN_NS, SPACING_MAX_NS);
+		   (ring_is_fuller_than(4) || is_overdrawn(throttle, allowance))) {
+		double_spacing(throttle);
 	} else {
 		return throttle;
 	}
