@@ -305,7 +305,7 @@ cue() {
 
 # Prints the distinct locations of accesses in an object that objdump does not show touching memory.
 accesses_that_objdump_denies() {
-	objdump -d --no-show-raw-insn "$1" | awk -F'[:\t]+' -v object="$1@" '
+	objdump -d --no-show-raw-insn "$1" | sed 's/<.*//' | awk -F'[:\t]+' -v object="$1@" '
 		FNR == NR { sub(/^ */, "0x", $1); if ($2 ~ /\(|%[fg]s|^(push|pop|leave|ld|st[^cd]|cas|swp|dc$)/ && $2 !~ /^lea |nop/) touches[$1]; next }
 		index($0, object) == 1 { n++; sub(/.*\+/, ""); if (!($0 in touches)) print }
 		END { if (!n) print "no access is in", object }' - <(pi-top -H -o loc loc <rows)
