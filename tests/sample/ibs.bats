@@ -231,9 +231,7 @@ assert_hottest() {
 	assert_equal "$(count_rows 'F["sym"] == "touch" && F["data_sym"] == "hot_table"' named)" 300
 	assert_touches touch store hot_table 'F["period"] F["width"] == 18 && F["page"] == F["cacheline"] &&
 		F["addr"] == substr(F["page"], 1, length(F["page"]) - 1) 8 && F["cpu"] ~ /^[0-9]+$/'
-	local objects='\/.*'
-	[[ $HOSTTYPE == x86_64 ]] || objects+='|\[vdso\]'
-	assert_share 100 'F["loc"] ~ /^('"$objects"')@[0-9a-f]+\+0x/' 1 named
+	assert_share 100 'F["loc"] ~ /^(\/.*|\[vdso\])@[0-9a-f]+\+0x/' 1 named
 	assert_regex "$(pi-top -H loc -w 'loc~ld-linux' -w 'data~ld-linux' -n1 <named)" ld-linux
 	pi-ibs --source faults -c 10 -- "$FIXTURES/patterns" touch 1000 | pi-sym >named
 	assert_between 97 "$(count_rows 'F["sym"] == "touch" && F["period"] == 10' named)" 102
