@@ -75,7 +75,8 @@ assert_stacks() {
 	done
 	# AArch64's frame record does not say where its frame ends, so the caller must have one too.
 	profile -- "$FIXTURES/stacks${SIGNED:+-fp}" jit
-	assert_share 99 'F["stack"] ~ /^_start;.*;main;run_jit;[^;]*$/' 'F["loc"] ~ /^\[jit\]/' named
+	# At these offsets the code is in its loop. Before and after that it has no frame to follow.
+	assert_share 99 'F["stack"] ~ /^_start;.*;main;run_jit;[^;]*$/' 'F["loc"] ~ /^\[jit\].*0(09|0b|0c|10)$/' named
 }
 
 @test "a stack beyond the copy says so, is counted, and invents nothing" {
