@@ -153,6 +153,16 @@ is_in_state() {
 	[[ $(sed 's/.*) //' "/proc/$1/stat" | tail -n 1) == "$2 "* ]]
 }
 
+all_asleep() {
+	run -1 pi-ps -T -w state!=S "$PID"
+}
+
+# As start, and waits until each thread has blocked. pi-stack would stop one that has not.
+asleep() {
+	start "$@"
+	eventually all_asleep
+}
+
 # set_clock HH:MM: chooses a time zone in which it is now that time.
 set_clock() {
 	local behind=$((($(date +%s) / 60 - 10#${1%:*} * 60 - 10#${1#*:}) % 1440))

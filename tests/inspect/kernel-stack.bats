@@ -59,8 +59,7 @@ start_in_state_d() {
 
 @test "without privilege the kernel's frames are left out, and that is said once" {
 	require_ordinary_user
-	start "$FIXTURES/stacks" waiters 3
-	eventually pi-stack -w "syscall=$PAUSE" "$PID"
+	asleep "$FIXTURES/stacks" waiters 3
 	run -0 --separate-stderr pi-stack --kernel -w "tid=$PID" "$PID"
 	assert_output "$(pi-stack -w "tid=$PID" "$PID")"
 	assert_equal "${#stderr_lines[@]}" 1

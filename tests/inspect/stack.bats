@@ -3,15 +3,6 @@
 
 load ../helpers
 
-all_asleep() {
-	run -1 pi-ps -T -w state!=S "$PID"
-}
-
-asleep() {
-	start "$@"
-	eventually all_asleep
-}
-
 named() {
 	pi-stack "$@" "$PID" | pi-sym -H -o stack
 }
