@@ -163,6 +163,15 @@ assert_stacks() {
 	done
 }
 
+# bats test_tags=brief
+@test "a watchpoint is given up where it would make an atomic retry for ever" {
+	require_arm64 'exclusive loads and stores'
+	run -125 --separate-stderr pi-prof --stack-size 2K -e write:watched_counter -O rows -- "$FIXTURES/stacks" exclusive 100
+	assert_output 101
+	assert_regex "$stderr" 'the watch ends here: process [0-9]+ uses ldxr and stxr'
+	assert_equal "$(pi-sym -H -o sym <rows | xargs)" 'change_counter add_exclusively'
+}
+
 @test "kernel frames join the user stack" {
 	require_root
 	profile -- dd if=/dev/zero of=/dev/null bs=1M count=$((10000 / SLOWNESS))

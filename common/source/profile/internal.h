@@ -8,6 +8,7 @@ struct watched {
 	uint64_t address;
 	struct buf location;
 	bool awaits_exec;
+	bool is_given_up; /* since it keeps a thread from going on */
 };
 
 struct profiler {
@@ -41,8 +42,11 @@ bool watchpoint_open(struct profiler *profiler);
  * Returns false on failure.
  */
 bool watchpoint_step(struct profiler *profiler);
-/* Whether in @process the watched address is still of the thing that was named. */
-bool watchpoint_applies(struct profiler *profiler, struct tracked *process);
+/*
+ * Whether a trap at @ip in @process is an access to the thing that was named. Gives the watchpoint
+ * up, with an error, if the instruction there cannot succeed under it.
+ */
+bool watchpoint_admits(struct profiler *profiler, struct tracked *process, uint64_t ip);
 
 /*
  * Chooses a source of waits, and adds its events to @plan. Above @rate waits a second on a CPU,

@@ -56,8 +56,8 @@ static void take(const struct record *record, struct tracked *process, void *con
 		ledger_take_sample(profiler->ledger, record, process);
 		return;
 	}
-	if (!profiler_wants(profiler, record->pid) ||
-	    (watchpoint->type && !watchpoint_applies(profiler, process)))
+	if ((watchpoint->type && !watchpoint_admits(profiler, process, record->sample.ip)) ||
+	    !profiler_wants(profiler, record->pid))
 		return;
 	sampled_runtimes_unwind(&profiler->runtimes, frames, record, process);
 	/* The address of a trap after the access is like a return address. */
@@ -187,7 +187,7 @@ static bool profiler_step(struct feed *feed, bool is_last)
 					: session_step(&profiler->session, is_last);
 
 	sampled_runtimes_step(&profiler->runtimes);
-	return goes_on;
+	return goes_on && !profiler->watched.is_given_up;
 }
 
 static int64_t profiler_due(const struct feed *feed)

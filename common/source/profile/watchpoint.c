@@ -5,6 +5,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include <pi/arch/decoder.h>
 #include <pi/base/diag.h>
 #include <pi/base/number.h>
 
@@ -36,12 +37,46 @@ static void put_watched(struct buf *out, struct profiler *profiler, struct track
 	put_place_location(out, &place);
 }
 
-bool watchpoint_applies(struct profiler *profiler, struct tracked *process)
+/* A child inherits the watchpoint, and may have something else at that address after an exec. */
+static bool has_watched_thing(struct profiler *profiler, struct tracked *process)
 {
 	if (!profiler->watched.location.len)
 		return true;
 	put_watched(&profiler->scratch, profiler, process);
 	return str_equal(buf_str(&profiler->scratch), buf_str(&profiler->watched.location));
+}
+
+static bool is_exclusive_at(struct profiler *profiler, struct tracked *process, uint64_t ip)
+{
+	const struct decoder *decoder = arch_native()->decoder;
+	struct tracker *tracker = profiler->session.tracker;
+	struct process *live;
+	struct place place;
+	uint32_t word = 0;
+
+	if (!decoder || !decoder->is_exclusive)
+		return false;
+	tracker_locate(tracker, process, ip, &place);
+	if (place.object && !place.is_file_offset) {
+		elf_file_read(place.object->file, place.value, &word, sizeof(word));
+		return decoder->is_exclusive((struct str){ (const char *)&word, sizeof(word) });
+	}
+	live = tracker_open_proc(tracker, process);
+	return live && !process_read_memory(live, ip, sizeof(word), &profiler->scratch) &&
+	       decoder->is_exclusive(buf_str(&profiler->scratch));
+}
+
+bool watchpoint_admits(struct profiler *profiler, struct tracked *process, uint64_t ip)
+{
+	if (!is_exclusive_at(profiler, process, ip))
+		return has_watched_thing(profiler, process);
+	if (profiler->watched.is_given_up)
+		return false;
+	profiler->watched.is_given_up = true;
+	diag_error("the watch ends here: process %d uses ldxr and stxr on that memory, and under a "
+		   "watchpoint they would retry for ever",
+		   process->pid);
+	return has_watched_thing(profiler, process);
 }
 
 /* A debug register watches 1, 2, 4 or 8 bytes, aligned to their size. */

@@ -81,6 +81,11 @@ struct decoder {
 	bool (*faulting_access)(struct elf_file *file, uint64_t address,
 				const struct registers *registers, uint64_t touched,
 				struct decoded_access *access);
+	/*
+	 * Whether the first instruction in @bytes is half of a load and a store that are repeated
+	 * until nothing comes between them, not even a trap. NULL where there are no such pairs.
+	 */
+	bool (*is_exclusive)(struct str bytes);
 };
 
 /*
