@@ -201,6 +201,11 @@ assert_share() {
 	((whole >= 50 && part * 100 >= whole * $1)) || fail "$part of $whole rows have $2"
 }
 
+# assert_stacks FUNCTION PATTERN: in the file "named", 99% of the samples in FUNCTION match.
+assert_stacks() {
+	assert_share 99 "F[\"stack\"] ~ /$2/" "F[\"sym\"] == \"$1\"" named
+}
+
 assert_between() {
 	awk -v low="$1" -v value="$2" -v high="$3" \
 		'BEGIN { exit !(value ~ /^-?[0-9.]+$/ && low <= value + 0 && value + 0 <= high) }' ||

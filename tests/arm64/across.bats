@@ -14,11 +14,6 @@ require_samples() {
 	[[ ! -e $OTHER/no-perf ]] || skip "perf events are forbidden on the other machine"
 }
 
-# assert_stacks FUNCTION PATTERN: 99% of the samples in FUNCTION match, in the file "named".
-assert_stacks() {
-	assert_share 99 "F[\"stack\"] ~ /$2/" "F[\"sym\"] == \"$1\"" named
-}
-
 @test "its rows are named, and 99% of their stacks are whole without frame pointers" {
 	require_samples
 	pi-sym -o sym,stack --debug-dir "$OTHER/objects" <"$OTHER/prof.rows" >named

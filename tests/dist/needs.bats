@@ -115,5 +115,5 @@ staged_make() {
 	done
 	assert_regex "$(pi-doctor -H -o available,why -w source=bpf)" $'^0\tthis build has no BPF'
 	assert_equal "$(pi-watch -q -H -e exit -o status -- true)" 0
-	assert_equal "$(pi-prof -q --wall -H -o event -w 'period>200M' -w event=off-cpu -- sleep 0.5 | uniq)" off-cpu
+	assert_equal "$(pi-prof -q --wall -H -o event -w 'period>450M' -w event=off-cpu -- sleep 0.5)" off-cpu
 }

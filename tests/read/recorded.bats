@@ -7,10 +7,10 @@ load recordings
 
 WHOLE='^_start;.*;main;run_qsort;sort_some;.*qsort.*;compare_slowly$'
 
-# assert_stacks FUNCTION PATTERN [ARGUMENT...]: 99% of the samples in FUNCTION match.
-assert_stacks() {
+# assert_stacks_read FUNCTION PATTERN [ARGUMENT...]: as assert_stacks, for what pi-read gives.
+assert_stacks_read() {
 	pi-read "${@:3}" 2>errors | pi-sym >named
-	assert_share 99 "F[\"stack\"] ~ /$2/" "F[\"sym\"] == \"$1\"" named
+	assert_stacks "$1" "$2"
 }
 
 @test "the columns of pi-prof, from perf.data by default, and a quiet run" {
@@ -32,7 +32,7 @@ assert_stacks() {
 
 @test "call chains have perf's frames, less one for a caller, and no marker" {
 	record -g -- "$FIXTURES/stacks-fp" split 30
-	assert_stacks spin 'main;run_split;(three_parts;|one_part;)?spin$'
+	assert_stacks_read spin 'main;run_split;(three_parts;|one_part;)?spin$'
 	assert_agrees_with_perf perf.data
 	run -1 grep -E 'fffffffffffff[ef]' named
 	assert_share 100 'F["stack"] !~ /unknown/' 'F["sym"] == "spin"' named
@@ -45,7 +45,7 @@ assert_stacks() {
 	for variant in '' -static $BITS_32 $SIGNED -debug-frame; do
 		echo "stacks$variant"
 		record --call-graph dwarf -F 1000 -- "$FIXTURES/stacks$variant" qsort 150
-		assert_stacks compare_slowly "$WHOLE"
+		assert_stacks_read compare_slowly "$WHOLE"
 	done
 	assert_agrees_with_perf perf.data
 }
@@ -55,9 +55,9 @@ assert_stacks() {
 	pi-read | pi-sym >named
 	assert_share 99 'F["stack"] ~ /^_start;.*;main;run_vdso;/' 'F["loc"] ~ /^\[vdso\]@/' named
 	record --call-graph dwarf,16384 -F 1000 -- "$FIXTURES/stacks" signal 150
-	assert_stacks spin '^_start;.*;raise_signal;.*;in_handler;spin$'
+	assert_stacks_read spin '^_start;.*;raise_signal;.*;in_handler;spin$'
 	record --call-graph dwarf,1024 -F 1000 -- "$FIXTURES/stacks" deep
-	assert_stacks spin '^\[truncated\];below_array;spin$'
+	assert_stacks_read spin '^\[truncated\];below_array;spin$'
 	assert_regex "$(cat errors)" '[0-9]+ of [0-9]+ stacks are truncated'
 	run -3 pi-read --strict
 }
@@ -72,7 +72,7 @@ assert_stacks() {
 @test "perf record -z" {
 	record -z --call-graph dwarf -F 1000 -- "$FIXTURES/stacks" qsort 200
 	pi-read --records -w record~COMPRESSED >/dev/null
-	assert_stacks compare_slowly "$WHOLE"
+	assert_stacks_read compare_slowly "$WHOLE"
 	assert_agrees_with_perf perf.data
 }
 
@@ -81,7 +81,7 @@ assert_stacks() {
 		record "$flags" -o - -- "$FIXTURES/stacks-fp" split 30 | tee saved | by_us - >piped
 		assert_agrees_with_perf saved
 		diff piped ours
-		assert_stacks spin 'main;run_split;' saved
+		assert_stacks_read spin 'main;run_split;' saved
 	done
 }
 
@@ -101,7 +101,7 @@ assert_stacks() {
 		record --threads "$flags" -o threads -- sh -c '"$0" split 20 & "$0" split 20; wait' "$FIXTURES/stacks-fp"
 		assert_equal "$(by_us threads | sort)" "$(by_perf threads | sort)"
 		pi-read -H -o time threads | sort -cg
-		assert_stacks spin 'main;run_split;' threads
+		assert_stacks_read spin 'main;run_split;' threads
 	done
 	run -3 pi-read threads/data
 	assert_output --partial "give their directory"
@@ -111,13 +111,13 @@ assert_stacks() {
 	record -e cpu-clock/call-graph=fp/,page-faults/period=1/ -d -- "$FIXTURES/stacks-fp" split 30
 	assert_agrees_with_perf perf.data
 	assert_equal "$(pi-read -H -o event)" "$(perf script -G -F event | sed 's/^ *//; s/: *$//')"
-	assert_stacks spin 'main;run_split;' -w event~cpu-clock
+	assert_stacks_read spin 'main;run_split;' -w event~cpu-clock
 }
 
 @test "a group that its leader samples has a row for each record" {
 	record -e '{cpu-clock,page-faults}:S' --no-inherit -g -- "$FIXTURES/stacks-fp" split 30
 	assert_equal "$(pi-read -H | wc -l)" "$(perf report --stats | awk '$1 == "SAMPLE" { print $3; exit }')"
-	assert_stacks spin 'main;run_split;'
+	assert_stacks_read spin 'main;run_split;'
 	run -0 pi-read --info -H -o value -w section=group
 	assert_output --regexp '^cpu-clock.*,page-faults'
 }
@@ -229,7 +229,7 @@ assert_stacks() {
 		cp program "root$PWD/"
 		mv program kept/
 		cp "$FIXTURES/stacks-fp" program
-		[[ $flags == --buildid-mmap ]] || assert_stacks compare_slowly "$WHOLE"
+		[[ $flags == --buildid-mmap ]] || assert_stacks_read compare_slowly "$WHOLE"
 		rm -rf .debug
 		pi-read 2>errors | pi-sym >named
 		assert_share 100 "F[\"sym\"] == \"-\" && F[\"loc\"] ~ /@$(build_id_of kept/program):0x/" 'F["loc"] ~ /program/' named
@@ -244,7 +244,7 @@ assert_stacks() {
 @test "with no build id, a file is named only while it is the one that was mapped" {
 	objcopy -R .note.gnu.build-id "$FIXTURES/stacks" program
 	record --call-graph dwarf -F 1000 -- ./program qsort 150
-	assert_stacks compare_slowly "$WHOLE"
+	assert_stacks_read compare_slowly "$WHOLE"
 	touch -d '-1 minute' perf.data
 	cp "$FIXTURES/stacks-fp" program
 	pi-read 2>errors | pi-sym -o +why >named

@@ -18,11 +18,6 @@ WHOLE='F["stack"] !~ /^\[truncated\]/'
 JUDGED=1
 ((SLOWNESS == 1)) || JUDGED='F["stack"] !~ /^\[truncated\];\[kernel\]/'
 
-# assert_stacks FUNCTION PATTERN: 99% of the samples in FUNCTION are whole, and match.
-assert_stacks() {
-	assert_share 99 "$WHOLE && F[\"stack\"] ~ /$2/" "F[\"sym\"] == \"$1\"" named
-}
-
 @test "the default columns, and a quiet run" {
 	profile -e cpu-clock:u -- "$FIXTURES/stacks" split 50
 	assert_equal "$(head -n1 rows)" "$(rows 'pid|tid|time|comm|event|period|loc|stack')"
@@ -69,7 +64,7 @@ assert_stacks() {
 @test "signal frames, the vdso, PLT stubs and generated code are crossed" {
 	for variant in '' $BITS_32 $SIGNED; do
 		profile -- "$FIXTURES/stacks$variant" signal 200
-		assert_stacks spin ';main;run_signal;raise_signal;.*;in_handler;spin$'
+		assert_stacks spin '^_start;.*;main;run_signal;raise_signal;.*;in_handler;spin$'
 		profile -- "$FIXTURES/stacks$variant" vdso 400
 		assert_share 99 "$WHOLE && F[\"stack\"] ~ /;main;run_vdso;/" 'F["loc"] ~ /vdso/ || F["sym"] ~ /plt/' named
 	done
@@ -85,7 +80,7 @@ assert_stacks() {
 	# One that is all in the kernel, as during an exec, is no loss.
 	assert_regex "$(<errors)" "^pi-prof: $(grep -F '[truncated]' rows | grep -cvF '[truncated];[kernel]') of $(count_rows 1 rows) stacks are truncated"
 	profile --stack-size 64K -- "$FIXTURES/stacks" deep 40000
-	assert_stacks spin ';main;run_deep;below_array;spin$'
+	assert_stacks spin '^_start;.*;main;run_deep;below_array;spin$'
 	run -125 pi-prof --strict --depth 2 -O rows -- "$FIXTURES/stacks" split 50
 	assert_share 100 'split(F["stack"], frames, ";") <= 3' 1 rows
 }
@@ -102,8 +97,8 @@ assert_stacks() {
 
 @test "brief processes, and libraries that take turns at one address" {
 	profile -F 4000 -e cpu-clock:u -- sh -c 'for i in $(seq 30); do "$0" qsort 5; "$0-static" split 2; done' "$FIXTURES/stacks"
-	assert_stacks compare_slowly 'main;run_qsort'
-	assert_stacks spin 'main;run_split'
+	assert_stacks compare_slowly '^_start;.*;main;run_qsort'
+	assert_stacks spin '^_start;.*;main;run_split'
 	profile -- "$FIXTURES/patterns" dlopen "$FIXTURES/plugin" "$FIXTURES/plugin-second"
 	for library in plugin second; do
 		assert_share 99 'F["stack"] ~ /main;run_dlopen;plugin_work$/' "F[\"loc\"] ~ /$library@/" named
