@@ -62,7 +62,7 @@ turn_to_child() {
 
 @test "a running thread is stopped for a moment, unless that is forbidden" {
 	start "$FIXTURES/stacks" spinners 2
-	eventually pi-ps -w 'cpu_time>0.05' "$PID"
+	eventually run -1 pi-ps -T -w "tid!=$PID" -w 'cpu_time<0.02' "$PID"
 	assert_equal "$(named -w 'held>0' -w "tid!=$PID" | grep -cE '^[^;]+;[^;]+;spin_for_ever(;spin)?$')" 2
 	run -0 pi-stack -H --no-stop -o state,loc,stack,held -w "tid!=$PID" "$PID"
 	assert_rows 'R|-|-|0.000000' 'R|-|-|0.000000'
@@ -100,6 +100,7 @@ turn_to_child() {
 	asleep "$FIXTURES/stacks" deadlock
 	run -0 pi-sym -H -o register,region,sym -w "tid=$PID" -w "register~^($ARGUMENT|$SP)\$" < <(pi-stack --regs "$PID")
 	assert_rows "$ARGUMENT|$FIXTURES/stacks|first_lock" "$SP|[stack]|-"
+	eventually all_asleep
 	assert_equal "$(pi-stack -H --regs --no-stop -o register -w "tid=$PID" "$PID" | xargs)" "$SP $PC"
 }
 
@@ -146,12 +147,22 @@ turn_to_child() {
 	eventually pi-ps -T -w state=R "$PID"
 }
 
+@test "an exec that comes while --freeze is seizing the threads gets through" {
+	start "$FIXTURES/stacks" ambush
+	# Before the third thread is seized, there is time for it to see that the second has been.
+	timeout -s KILL 60 strace -f -o trace -e trace=ptrace \
+		-e inject=ptrace:delay_enter=500000:when=3 pi-stack -q --freeze "$PID"
+	grep -q DELAYED trace
+	finish "$PID"
+	assert_equal "$status" 0
+}
+
 @test "a refusal names the tracer that is in the way" {
 	start "$FIXTURES/stacks" spinners 1
 	local target=$PID
 	spawn strace -qq -f -o /dev/null -p "$target"
 	eventually bash -c "! grep -q '^TracerPid:.0' /proc/$target/task/*/status"
-	run -3 pi-stack "$target"
+	run -3 pi-stack --freeze "$target"
 	assert_output --partial "process $PID is tracing it already"
 }
 

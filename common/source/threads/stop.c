@@ -82,6 +82,32 @@ static void *trace(void *context)
 	return NULL;
 }
 
+/*
+ * An exec waits until we have reaped the seized threads that it ended, while the next PTRACE_SEIZE
+ * waits for the exec. The last thread has no next, and may be our command, whose status is wanted.
+ */
+static void reap_ended(const struct stopping *stopping)
+{
+	for (size_t i = 0; i + 1 < stopping->count; i++) {
+		pid_t tid = stopping->threads[i].tid;
+		siginfo_t info = { 0 };
+
+		/* A tracer is told of stops even if it asks only for exits. */
+		waitid(P_PID, tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL);
+		if (info.si_pid && info.si_code != CLD_TRAPPED)
+			waitid(P_PID, tid, &info, WEXITED | WNOHANG | __WALL);
+	}
+}
+
+static bool join_in_time(pthread_t tracer)
+{
+	int64_t due = clock_ns(CLOCK_REALTIME) + DEADLINE_NS;
+
+	return pthread_timedjoin_np(
+		       tracer, NULL,
+		       &(struct timespec){ due / NS_PER_SECOND, due % NS_PER_SECOND }) != ETIMEDOUT;
+}
+
 /* A thread that has not stopped cannot be detached, except by the end of the one that traces it. */
 void threads_hold(struct thread_shot *threads, size_t count,
 		  void (*copy)(struct thread_shot *thread, void *context), void *context)
@@ -90,8 +116,8 @@ void threads_hold(struct thread_shot *threads, size_t count,
 	pthread_t tracer;
 	int err = pthread_create(&tracer, NULL, trace, &stopping);
 
-	if (!err)
-		pthread_join(tracer, NULL);
+	while (!err && !join_in_time(tracer))
+		reap_ended(&stopping);
 	for (size_t i = 0; err && i < count; i++)
 		threads[i].stop_error = -err;
 }
