@@ -205,8 +205,9 @@ bool find_late_header(struct reader *reader, const char *name)
 	if (!lines_hold(lines))
 		return false;
 	while (!found &&
-	       (!is_brief || (clock_ns(CLOCK_MONOTONIC_COARSE) < deadline &&
-			      lines_peek(lines, 0, false, &line))) &&
+	       (!is_brief || str_has(lines_untaken(lines), '\n') ||
+		(clock_ns(CLOCK_MONOTONIC_COARSE) < deadline &&
+		 lines_peek(lines, 0, false, &line))) &&
 	       lines_next(lines, &line) != LINE_END)
 		found = is_header(reader, line) &&
 			(name ? header_has(&reader->header, name) : reader->header.has_key);

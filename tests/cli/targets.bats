@@ -172,6 +172,7 @@ pi-ps: line 4: 3 fields, but the header has 2"
 @test "a process whose first thread has exited is alive" {
 	start "$FIXTURES/process" leaderless marker
 	eventually is_in_state "$PID" Z
+	eventually grep -q '^State:.S' "/proc/$PID/task/"*/status
 	run -0 pi-ps -H -o state,args -w 'rss>0' "$PID"
 	assert_rows "S|$FIXTURES/process leaderless marker"
 	assert_equal "$(pi-maps -H -o path -w kind=exe -n1 "$PID")" "$FIXTURES/process"
@@ -220,6 +221,9 @@ pi-ps: line 4: 3 fields, but the header has 2"
 @test "a header that sort has moved still says which column is the pid, and when it began" {
 	start "$FIXTURES/process" rest
 	assert_equal "$(pi-ps -o ppid,pid "$PID" | sort | pi-ps -H -o pid -)" "$PID"
+	# A header that has been read counts, however long we were held up since.
+	assert_equal "$(pi-ps -o ppid,pid "$PID" | sort |
+		strace -o /dev/null -e inject=write:delay_exit=200000:when=1 pi-ps -H -o pid -)" "$PID"
 	run -1 pi-ps -H - < <(rows "$PID|1000.000000" 'pid|started')
 	assert_output --partial "has been reused"
 }
