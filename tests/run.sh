@@ -80,7 +80,7 @@ run_file() {
 		done
 	} >"$job/result"
 	! grep -qE '^(not )?ok ' "$job/result" || flock "$stage/results" cat "$job/result"
-	mv "$job/result" "$stage/results/${job##*/}"
+	mv "$job/result" "$(mktemp "$stage/results/XXXXXX")"
 	rm -rf --one-file-system "$job" 2>/dev/null
 }
 
