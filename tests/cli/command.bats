@@ -81,6 +81,8 @@ before_each() {
 	"${tmux[@]}" new-session -d -x 100 -y 20 "trap : INT; pi-ibs -- '$FIXTURES/patterns' gather 60000 |
 		tee -i rows | pi-sym | pi-top -n1 data_sym sym >table; echo \${PIPESTATUS[*]} >status" 3>&-
 	eventually grep -qs 'timer.*timer' -z rows
+	# Its header says that the last filter has started, and so outlasts the key.
+	eventually test -s table
 	"${tmux[@]}" send-keys C-c
 	eventually test -s status
 	# pi-ibs has the status of its command, which the key has ended.
@@ -140,14 +142,13 @@ before_each() {
 }
 
 @test "a command that handles every Ctrl-C is waited for" {
-	has_taken() { grep -q '^ShdPnd:\s0*$' "/proc/$1/status"; }
-	start pi-prof -O rows -- "$FIXTURES/process" count-interrupts
-	for _ in 1 2 3; do
+	has_counted() { [[ $(grep -cx interrupted said || true) == "$1" ]]; }
+	start pi-prof -O rows -- "$FIXTURES/process" count-interrupts 2>said
+	for count in 1 2 3; do
 		kill -INT "$PID"
+		eventually has_counted "$count"
 		# Closer together, they would count as one.
 		sleep 0.15
-		eventually has_taken "$PID"
-		eventually has_taken "$READY"
 	done
 	kill -USR1 "$PID"
 	finish "$PID"

@@ -97,7 +97,8 @@ launch() {
 }
 
 @test "other text means all, and is left unread" {
-	for source in 'echo hello' "printf 'name\tsize\nx\t1\n'"; do
+	# bash's own printf writes line by line, and the second line might find no reader.
+	for source in 'echo hello' "env printf 'name\tsize\nx\t1\n'"; do
 		run -0 --separate-stderr bash -c "$source | pi-ps -H -o pid"
 		assert_all
 		assert_equal "$stderr" ''
@@ -204,7 +205,7 @@ launch() {
 	run -0 bash -c 'sleep 1000 >&- 2>&- & echo $! >child; exec pi-ps -H -o pid -w "pid=$!"' 3>&-
 	kill "$(<child)"
 	assert_output "$(<child)"
-	run -0 bash -c '{ sleep 1000 >&- & echo $! | tee child; wait; } | { pi-ps -H -o pid -n1 -w "pid>0" -; kill "$(<child)"; }'
+	run -0 bash -c '{ sleep 1000 >&- & echo $! >child; echo $!; wait; } | { pi-ps -H -o pid -n1 -w "pid>0" -; kill "$(<child)"; }'
 	assert_output "$(<child)"
 }
 

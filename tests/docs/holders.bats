@@ -47,6 +47,8 @@ nginx_pids() {
 	mkfifo queries
 	start bash -c '{ echo "SELECT pg_backend_pid();"; cat queries; } | "$@"' - \
 		"$POSTGRES_BIN/psql" -XqAt -h 127.0.0.1 -p "$POSTGRES_PORT" -U postgres
+	# It closes its own copy of the connection after the fork.
+	eventually is_in_state "$POSTGRES" S
 	port=$POSTGRES_PORT run -0 --separate-stderr follow_recipe 'Who has this port?'
 	assert_equal "$(field 1,3)" "$POSTGRES LISTEN $READY ESTABLISHED"
 	assert_equal "$(field 1)" "$(fuser "$POSTGRES_PORT/tcp" 2>/dev/null | xargs)"

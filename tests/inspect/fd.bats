@@ -19,7 +19,7 @@ ours() {
 	ours name -w 'type~file|memfd'
 	assert_rows "$PWD/log" "$PWD/log" "$PWD/gone" "$PWD/odd\\n (deleted)" /memfd:scratch
 	ours target,protocol,local_port -w 'type~pidfd|netlink'
-	assert_rows "$PID|-|-" "-|route|$PID"
+	assert_rows "$PID|-|-" "-|route|$READY"
 }
 
 @test "a packet socket" {
@@ -74,7 +74,7 @@ ours() {
 	ours fd,protocol,state,local_addr,remote_addr,recv_queue,peer_fd --peers -w 'fd<26'
 	assert_rows '20|stream|LISTEN|server.sock|-|2|-' '21|stream|ESTABLISHED|-|server.sock|0|22' \
 		'22|stream|ESTABLISHED|server.sock|-|5|21' '23|stream|PENDING|-|server.sock|0|-' \
-		'24|stream|PENDING|-|server.sock|0|-' '25|seqpacket|LISTEN|@a\nb c\x00d|-|0|-'
+		'24|stream|PENDING|-|server.sock|0|-' "25|seqpacket|LISTEN|@a\\nb c\\x00$READY|-|0|-"
 	ours fd,name,peer_fd --peers -w protocol=dgram
 	assert_rows '26|mailbox|27' '27|->mailbox|26'
 }

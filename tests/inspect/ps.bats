@@ -94,8 +94,7 @@ at_rest() {
 }
 
 @test "-T has a row for each thread, and a process has its threads' switches" {
-	start "$FIXTURES/states" signals
-	eventually is_in_state "$READY" S
+	asleep "$FIXTURES/states" signals
 	run -0 pi-ps -H -T -o pid,tid,comm "$PID"
 	assert_rows "$PID|$PID|states" "$PID|$READY|second"
 	assert_equal "$(ours voluntary_switches)" \
@@ -136,13 +135,18 @@ at_rest() {
 	start "$FIXTURES/states" spin
 	local spinner=$PID
 	at_rest "$FIXTURES/process" rest
-	pi-ps -i 0.2 --count 3 -o +cpu_time "$spinner" "$PID" >rows
+	pi-ps -i 0.2 --count 3 -o +cpu_time,started,elapsed "$spinner" "$PID" >rows
 	assert_equal "$(head -n1 rows)" \
-		"$(rows 'pid|time|cpu_percent|rss|rss_delta|fault_rate|switch_rate|read_rate|write_rate|comm|cpu_time')"
+		"$(rows 'pid|time|cpu_percent|rss|rss_delta|fault_rate|switch_rate|read_rate|write_rate|comm|cpu_time|started|elapsed')"
 	assert_equal "$(count_rows "F[\"pid\"] == $PID && F[\"cpu_percent\"] F[\"rss_delta\"] F[\"switch_rate\"] == \"0.0000.00\"" rows)" 3
 	# However busy the machine, the share must account for the CPU time that was used.
-	assert_between -0.04 "$(by_name 'F["comm"] == "states" { if (n++) gap += F["cpu_percent"] / 100 * (F["time"] - time) - (F["cpu_time"] - cpu)
-		time = F["time"]; cpu = F["cpu_time"] } END { printf "%.3f", gap }' rows)" 0.04
+	# A row is measured after its time, and before its elapsed is read. started is cut to 0.01 s.
+	by_name 'F["comm"] == "states" { read_by = F["started"] + 0.01 + F["elapsed"]; share = F["cpu_percent"] / 100
+		if (n++) { least += share * (F["time"] - was_read_by); most += share * (read_by - time); used += F["cpu_time"] - cpu }
+		time = F["time"]; was_read_by = read_by; cpu = F["cpu_time"] }
+		END { print least - 0.04, used, most + 0.04 }' rows >bounds
+	read -r least used most <bounds
+	assert_between "$least" "$used" "$most"
 	observe later pi-ps -i 0.02 "$PID"
 	kill "$PID"
 	finish "$OBSERVER"
