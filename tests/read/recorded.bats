@@ -37,7 +37,7 @@ assert_stacks_read() {
 	run -1 grep -E 'fffffffffffff[ef]' named
 	assert_share 100 'F["stack"] !~ /unknown/' 'F["sym"] == "spin"' named
 	# The return address of main's call is where the instruction after it starts.
-	frame=$(pi-read -H -o stack | grep -o ';[^;]*stacks-fp@[^;]*' | sed -n '$s/.*+//p')
+	frame=$(by_name 'F["sym"] == "spin" { print F["stack_loc"] }' named | grep -o ';[^;]*stacks-fp@[^;]*' | sed -n '$s/.*+//p')
 	objdump -d "$FIXTURES/stacks-fp" | grep -B1 "^ *$(printf %x $((frame + 1))):" | grep call
 }
 
@@ -175,7 +175,8 @@ assert_stacks_read() {
 }
 
 @test "--mem unwinds a page fault, and its stack ends in loc" {
-	record -d -e page-faults:u -c 1 --call-graph dwarf -- env env "$FIXTURES/stacks" write 1
+	# The ring holds the whole run. A full one would lose mappings.
+	record --per-thread -m 4M -T -d -e page-faults:u -c 1 --call-graph dwarf -- env env "$FIXTURES/stacks" write 1
 	pi-read --mem -o +stack,base 2>errors | pi-sym >named
 	assert_share 100 'F["base"] == "-" && F["stack_loc"] ~ ("[+]" substr(F["loc"], match(F["loc"], /0x[0-9a-f]+$/)) "$")' 1 named
 	grep -q '_start;.*_dl_relocate_object' named
@@ -251,9 +252,11 @@ assert_stacks_read() {
 	assert_share 100 'F["sym"] == "-" && F["why"] ~ /no build id/' 'F["loc"] ~ /program/' named
 }
 
+# Other tests' BPF programs would run in its system calls, and have no names once they are gone.
+# bats test_tags=alone
 @test "this boot's kernel is named only for a recording of this boot" {
 	require_root
-	record -g -- dd if=/dev/zero of=/dev/null count=200000 status=none
+	record -g -- dd if=/dev/zero of=/dev/null count=1000000 status=none
 	pi-read | pi-sym >named
 	assert_share 99 'F["sym"] != "-"' 'F["loc"] ~ /^\[kernel/' named
 	id=$(perf buildid-list | awk '/kernel.kallsyms/ { print $1 }')
@@ -293,11 +296,15 @@ assert_stacks_read() {
 	read -r -t 60 _ <>ready
 	target=$(pgrep -P "$PID")
 	STARTED+=("$target")
-	has_run() { (($(pi-ps -H -o cpu_time "$target" | tr -d . | sed 's/^0*//') + 0 > $1)); }
+	microseconds() { echo $((10#$(pi-ps -H -o cpu_time "$target" | tr -d .))); }
+	has_run() { (($(microseconds) > $1)); }
+	has_lost() { [[ $(pi-read --records -H -w record=LOST 2>/dev/null || true) ]]; }
 	kill -STOP "$PID"
-	eventually has_run 200000
+	eventually is_in_state "$PID" T
+	eventually has_run $(($(microseconds) + 200000))
 	kill -CONT "$PID"
-	eventually has_run 400000
+	eventually has_lost
+	eventually has_run $(($(microseconds) + 200000))
 	kill -KILL "$target"
 	finish "$PID"
 	run -0 --separate-stderr pi-read -O rows

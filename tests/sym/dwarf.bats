@@ -56,7 +56,7 @@ build_plain() {
 
 @test "-i expands the inlined frames of a stack" {
 	build program
-	inner=$(all_addresses program | ask addr -e program -w inlined=scale\;mix -w sym=work -n 1)
+	inner=$(ask addr -e program -w inlined=scale\;mix -w sym=work -n 1 < <(all_addresses program))
 	rows stack "$(location_of program main);+$inner" >stacks
 	assert_equal "$(ask stack <stacks)" 'main;work'
 	assert_equal "$(ask stack -i <stacks)" 'main;work;scale;mix'
@@ -79,7 +79,7 @@ build_plain() {
 
 @test "without its split unit, the line in the real function is unknown and not the inlined one" {
 	build program -gsplit-dwarf
-	inner=$(all_addresses program | ask addr -e program -w inlined=scale\;mix -n 1)
+	inner=$(ask addr -e program -w inlined=scale\;mix -n 1 < <(all_addresses program))
 	rm ./*.dwo
 	assert_equal "$(ask file,sym_file,sym_line,why -e program "$inner")" \
 		"$SOURCES/program.h|-|-|split debug file not found"

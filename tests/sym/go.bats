@@ -63,5 +63,5 @@ assert_like_dwarf() {
 	go_build full
 	pi-prof --runtime none -e cpu-clock:u -F 4000 -- ./full collect | pi-sym >named
 	assert_share 100 'F["stack"] ~ /(^\[truncated\]|;runtime.gcBgMarkWorker);runtime.systemstack[.a-z0-9]*;runtime.gcBgMarkWorker.func/' \
-		'F["stack"] ~ /gcBgMarkWorker.func/' named
+		'F["stack"] ~ /gcBgMarkWorker.func/ && F["stack"] !~ /;runtime.park_m;runtime.gcBgMarkWorker.func/' named
 }
