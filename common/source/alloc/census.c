@@ -195,10 +195,12 @@ static bool census_step(struct feed *feed, bool is_last)
 		census->next_interval +=
 			((now - census->next_interval) / options->interval + 1) * options->interval;
 	} else if (now >= census->next_weighing) {
+		int64_t used = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
 		heaps_each(census->heaps, weigh_program, &now);
 		/* With many processes, this must not take more than a small part of our time. */
 		census->next_weighing =
-			now + MAX(WEIGHING_NS, (clock_ns(CLOCK_MONOTONIC) - now) * 100);
+			now + MAX(WEIGHING_NS, (clock_ns(CLOCK_THREAD_CPUTIME_ID) - used) * 100);
 	}
 	return true;
 }
