@@ -7,9 +7,12 @@
 #include <pi/source/watch/source.h>
 #include <pi/space/tracker.h>
 
-/* The record of an exec is written before the new program has its arguments. */
+/*
+ * The record of an exec is written before the new program has its arguments. Until then it may
+ * have to wait for a CPU or a disk.
+ */
 #define ARGUMENTS_PAUSE_NS (100 * NS_PER_US)
-enum { ARGUMENTS_TRIES = 50 };
+enum { ARGUMENTS_TRIES = 50, ARGUMENTS_TRIES_IF_BUSY = 5000 };
 
 struct perf_watch {
 	struct watch *watch;
@@ -18,16 +21,25 @@ struct perf_watch {
 	struct fact_reader reader;
 };
 
+static bool awaits_arguments(struct process *process)
+{
+	const struct buf *arguments = process_file(process, PROC_CMDLINE);
+
+	return arguments && !arguments->len && !process->stat.is_exiting &&
+	       !process->stat.is_kernel_thread;
+}
+
 static struct process *open_when_loaded(struct perf_watch *perf, struct tracked *tracked,
 					unsigned int facts)
 {
-	for (int tries = ARGUMENTS_TRIES;; tries--) {
+	for (int tries = 0;; tries++) {
 		struct process *process = tracker_open_proc(perf->tracker, tracked);
-		struct str arguments;
+		bool is_busy;
 
-		if (!process || !(facts & WATCH_FACT_ARGUMENTS) ||
-		    !process_arguments(process, &arguments) || arguments.len ||
-		    process->stat.is_exiting || process->stat.is_kernel_thread || !tries)
+		if (!process || !(facts & WATCH_FACT_ARGUMENTS) || !awaits_arguments(process))
+			return process;
+		is_busy = process->stat.state == 'R' || process->stat.state == 'D';
+		if (tries >= (is_busy ? ARGUMENTS_TRIES_IF_BUSY : ARGUMENTS_TRIES))
 			return process;
 		nanosleep(&(struct timespec){ .tv_nsec = ARGUMENTS_PAUSE_NS }, NULL);
 	}
