@@ -4,6 +4,7 @@ bats_require_minimum_version 1.5.0
 bats_load_library bats-support
 bats_load_library bats-assert
 load "$STAGE/tests/runner/faults"
+load "$STAGE/tests/runner/reports"
 
 FIXTURES=$STAGE/build/tests
 : "${SLOWNESS:=1}"

@@ -17,6 +17,8 @@ set -uo pipefail
 tests=$(cd "$(dirname "$0")" && pwd)
 build=$(cd "$1" && pwd)
 shift
+# shellcheck source=runner/reports.bash
+. "$tests/runner/reports.bash"
 : "${SUITE:=all}" "${SLOWNESS:=1}" "${JOBS:=$(($(nproc) + 1))}"
 case $SUITE,${AS:-} in
 core, | brief, | *,root) users=(root) ;;
@@ -73,8 +75,7 @@ run_file() {
 			grep -q '^not ok' "$job/tap" || echo "not ok $3: bats failed"
 		cat "$job/tap"
 		# A test takes away the faults that it has failed for. These came after their test's end.
-		for fault in "$job"/faults/*; do
-			[[ -e $fault ]] || continue
+		real_faults "$job"/faults/* | while read -r fault; do
 			echo "not ok $3: a fault outside a test, or after its end: ${fault##*/}"
 			sed 's/^/# /' "$fault"
 		done

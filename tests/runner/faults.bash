@@ -28,7 +28,7 @@ catch_faults() {
 
 assert_no_faults() {
 	[[ ${ERROR_HANDLERS:-} ]] || fail "this file has its own setup: rename that to before_each" || return
-	compgen -G "$FAULTS.*" >/dev/null || return 0
+	compgen -G "$FAULTS.*" >/dev/null && [[ $(real_faults "$FAULTS".*) ]] || return 0
 	cat "$FAULTS".*
 	rm -f "$FAULTS".*
 	return 1

@@ -17,13 +17,13 @@ write_tests() {
 @test "a failure in a pipe or a substitution, or a sanitizer's report, fails its own test and no other" {
 	run_tests 1 tests/fixtures/planted.bats
 	assert_equal "$(grep -cE '^not ok [0-9]+ fails: ' <<<"$output")" 13
-	assert_equal "$(grep -cE '^ok [0-9]+ passes: ' <<<"$output")" 5
+	assert_equal "$(grep -cE '^ok [0-9]+ passes: ' <<<"$output")" 6
 	assert_line --regexp 'planted.bats.*, line [0-9]+: status 2 0 in a substitution'
 	assert_line --partial 'LeakSanitizer: detected memory leaks'
 	assert_line --partial 'AddressSanitizer: heap-buffer-overflow'
 	assert_line --partial 'runtime error: signed integer overflow'
 	assert_line '# 1 skipped: the planted reason'
-	assert_equal "${lines[-1]}" '5 passed, 13 failed, 1 skipped'
+	assert_equal "${lines[-1]}" '6 passed, 13 failed, 1 skipped'
 }
 
 @test "a sanitizer's report outside any test fails the run" {
