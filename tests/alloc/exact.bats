@@ -62,7 +62,7 @@ load alloc
 @test "dlopen still searches by its caller's run path" {
 	mkdir lib
 	cp "$FIXTURES/heap-plugin-a.so" lib
-	cc -O2 -D_GNU_SOURCE -w -fno-builtin -Wl,-rpath,"$PWD/lib" -o heap "$STAGE/tests/fixtures/heap.c"
+	cc -O2 -D_GNU_SOURCE -w -fno-builtin -Wl,-rpath,"$PWD/lib" -o heap "$STAGE/tests/fixtures/heap.c" -pthread -ldl
 	exactly -- ./heap plugins heap-plugin-a.so
 	assert_held leak_in_a 720 30
 }

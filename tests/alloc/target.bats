@@ -163,7 +163,7 @@ load alloc
 }
 
 @test "a command with AddressSanitizer runs, and its blocks are seen" {
-	gcc -O2 -D_GNU_SOURCE -w -fno-builtin -fsanitize=address -o heap "$STAGE/tests/fixtures/heap.c"
+	gcc -O2 -D_GNU_SOURCE -w -fno-builtin -fsanitize=address -o heap "$STAGE/tests/fixtures/heap.c" -pthread -ldl
 	exactly -- env LSAN_OPTIONS=detect_leaks=0 ./heap leak 7 10
 	assert_held leak_first 70 7
 }

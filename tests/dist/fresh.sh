@@ -9,7 +9,7 @@ build=$(cd "$1" && pwd)
 shift
 
 # These take neither BPF, a decoder, nor a tool that is newer than Debian 11's.
-OLDEST_TESTS='tests/inspect/fd.bats tests/report/export.bats'
+OLDEST_TESTS='tests/inspect/fd.bats tests/report/export.bats tests/alloc/exact.bats tests/alloc/target.bats'
 
 make_inside() {
 	"$here/root.sh" "$root" "$release" make -s -C /src -j"$(nproc)" ${AS:+"AS=$AS"} ${JOBS:+"JOBS=$JOBS"} "$@"
