@@ -57,9 +57,17 @@ has_row() {
 }
 
 @test "-e alloc with -i gives each block once" {
-	pi-alloc -c 1 -e alloc -i 0.01 -o +blocks -O rows -- "$HEAP" stacks 1
-	assert_held leak_second 1000 100
-	assert_between 2 "$(pi-sym -H -o time -w sym=leak_second <rows | sort -u | wc -l)" 100
+	has_leaked() {
+		by_name 'F["period"] == 1024 * F["blocks"] { all += F["blocks"] } END { exit all < '"$1"' }' rows
+	}
+	await_demand '' -e alloc -i 0.01 -o +blocks
+	for blocks in 1024 2048; do
+		kill -USR1 "$TARGET"
+		eventually has_leaked $blocks
+	done
+	kill -KILL "$TARGET"
+	finish "$PID"
+	assert_held leak_first $((2 << 20)) 2048
 }
 
 @test "-d prints what is held by then, and the command runs on" {

@@ -95,7 +95,7 @@ profile_at_length() {
 }
 
 @test "C that has another use for the frame pointer has Go's callers in a long call" {
-	start "$CALLS" forever 4000000000
+	start "$CALLS" forever 100000000000
 	profile -n 300 "$PID"
 	assert_callers "$(from first)" first_work
 }

@@ -148,6 +148,9 @@ frames_by_pi_stack() {
 	diff theirs ours
 	pi-stack --runtime none "$PID" >native 2>/dev/null
 	run -1 grep -F '[java]' native
+	# Killed outright, it would leave jstack's socket in /tmp, in the way of another user's JVM.
+	kill "$PID"
+	finish "$PID"
 }
 
 @test "a version or a layout that is not known gives native frames and one note" {

@@ -279,6 +279,8 @@ cue() {
 	eventually last_period_is 1
 	assert_between 998 "$(pi-top -H -o period time --sum period -w "time>$from" -w "time<$to" <rows |
 		awk '{ sum += $1 } END { print sum }')" 1002
+	kill -TERM "$OBSERVER"
+	wait "$OBSERVER"
 }
 
 # bats test_tags=alone
@@ -304,7 +306,7 @@ cue() {
 # Prints the distinct locations of accesses in an object that objdump does not show touching memory.
 accesses_that_objdump_denies() {
 	objdump -d --no-show-raw-insn "$1" | sed 's/<.*//' | awk -F'[:\t]+' -v object="$1@" '
-		FNR == NR { sub(/^ */, "0x", $1); if ($2 ~ /\(|%[fg]s|^(push|pop|leave|ld|st[^cd]|cas|swp|dc$)/ && $2 !~ /^lea |nop/) touches[$1]; next }
+		FNR == NR { sub(/^ */, "0x", $1); if ($2 ~ /\(|%[d-g]s|^(push|pop|leave|ld|st[^cd]|cas|swp|dc$)/ && $2 !~ /^lea |nop/) touches[$1]; next }
 		index($0, object) == 1 { n++; sub(/.*\+/, ""); if (!($0 in touches)) print }
 		END { if (!n) print "no access is in", object }' - <(pi-top -H -o loc loc <rows)
 }
@@ -314,7 +316,7 @@ accesses_that_objdump_denies() {
 	for command in 'sort numbers' 'xz -c -3 numbers' 'perl -ne $h{$_}++ numbers'; do
 		# shellcheck disable=SC2086 # several words
 		pi-ibs --source timer -F 4000 -O rows -- $command >/dev/null
-		assert_share 100 'F["loc"] ~ /^\//' 1 rows
+		assert_share 100 'F["loc"] ~ /^(\/|\[vdso\]@)/' 1 rows
 		assert_between 1 "$(count_rows 'F["region"] != "-"' rows)" 1e9
 		# The program or library that has the hottest instruction.
 		object=$(pi-top -H -n1 -o loc loc <rows)

@@ -162,7 +162,9 @@ has_rows() {
 	# By then the allowance is used up, and waits are sampled.
 	eventually has_rows 3000 rows
 	kill -STOP "$PID"
-	eventually is_in_state "$PID" T
+	for task in "/proc/$PID/task/"*; do
+		eventually is_in_state "${task##*/}" T
+	done
 	sleep 0.3
 	kill -TERM "$OBSERVER"
 	finish "$OBSERVER"
@@ -187,7 +189,8 @@ has_rows() {
 	pi-prof --off-cpu -o +syscall -O rows -- "$FIXTURES/waiting" mix 300 >clocks
 	pi-sym <rows >named
 	assert_equal "$(count_rows 'F["event"] != "off-cpu"' rows)" 0
-	assert_equal "$(count_rows 'F["syscall"] == "clock_nanosleep" && F["period"] >= 150e6 && F["stack"] !~ /;(doze|contend|fidget);/' named)" 7
+	# The timer of these 150 ms starts before the wait does.
+	assert_equal "$(count_rows 'F["syscall"] == "clock_nanosleep" && F["period"] >= 140e6 && F["stack"] ~ /;run_worker;/ && F["stack"] !~ /;(doze|contend|fidget);/' named)" 7
 	assert_equal "$(count_rows 'F["stack"] ~ /;compute;/ && F["stack"] !~ /fault/' named)" 0
 }
 

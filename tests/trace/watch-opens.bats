@@ -71,7 +71,7 @@ check_interruption() {
 		perl -e '$SIG{USR1} = sub {}; $| = 1; print "$$\n"; open F, "<", "fifo"'
 	eventually pi-ps -w state=S -w syscall=openat "$READY"
 	kill -USR1 "$READY"
-	eventually test -s rows
+	wait "$PID"
 	assert_equal "$(<rows)" ERESTARTSYS
 }
 @test "bpf: an open that a signal interrupts is named as by strace" { with bpf check_interruption; }

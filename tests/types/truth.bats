@@ -21,7 +21,7 @@ assert_sampled() {
 	require_perf
 	build_shop "$@"
 	start ./shop
-	pi-ibs -q -F 4000 -n 2000 -p "$PID" >samples
+	pi-ibs -q -F 4000 -n 8000 -p "$PID" >samples
 	kill "$PID"
 	judge <samples >verdicts
 	assert_verdicts verdicts 25

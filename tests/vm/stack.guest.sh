@@ -14,10 +14,12 @@ kernel_names() {
 	sed -n 's/^[^ ]* \([^+]*\)+.*/\1/p' "/proc/$1/stack" | tac | tr '\n' ';' | sed 's/;$//'
 }
 
-expect "a kernel thread has only the kernel's frames" "$(kernel_names 2)" \
-	"$(pi-stack --kernel 2 | pi-sym -H -o stack)"
-expect "every process can be shown" 'kthreadd' "$(pi-stack --strict --kernel -a -H -o comm -w 'stack~kernel' -w pid=2)"
+# Unlike kthreadd, this one does not wake between two looks.
+idle=$(pidof oom_reaper)
+expect "a kernel thread has only the kernel's frames" "$(kernel_names "$idle")" \
+	"$(pi-stack --kernel "$idle" | pi-sym -H -o stack)"
+expect "every process can be shown" oom_reaper "$(pi-stack --strict --kernel -a -H -o comm -w 'stack~kernel' -w "pid=$idle")"
 echo 2 >/proc/sys/kernel/kptr_restrict
-expect "with hidden addresses the frames have names" "- $(kernel_names 2)" \
-	"$(pi-stack --kernel 2 | pi-sym -H -o loc,stack)"
+expect "with hidden addresses the frames have names" "- $(kernel_names "$idle")" \
+	"$(pi-stack --kernel "$idle" | pi-sym -H -o loc,stack)"
 echo 0 >/proc/sys/kernel/kptr_restrict
