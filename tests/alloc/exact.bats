@@ -48,6 +48,28 @@ load alloc
 	assert_held leak_second 100 1
 }
 
+@test "execveat frees everything, unless it fails" {
+	cat >replace.c <<-'END'
+		#define _GNU_SOURCE
+		#include <dlfcn.h>
+		#include <errno.h>
+		#include <fcntl.h>
+		#include <stdlib.h>
+		#include <unistd.h>
+		void *before_exec(void) { return malloc(1000); }
+		int main(int count, char **words) {
+			int (*run)(int, char *, char **, char **, int) = dlsym(RTLD_DEFAULT, "execveat");
+			return !before_exec() || run(AT_FDCWD, words[1], words + 1, environ, 0) != -1 || errno != ENOENT;
+		}
+	END
+	cc -o replace replace.c -ldl
+	exactly -- ./replace "$HEAP" leak 7 10
+	assert_held leak_first 70 7
+	assert_held before_exec 0 0
+	exactly -- ./replace ./missing
+	assert_held before_exec 1000 1
+}
+
 @test "a fork beside a thread that allocates loses nothing of the child" {
 	exactly -- "$HEAP" busy-forks
 	assert_held leak_first 500 50

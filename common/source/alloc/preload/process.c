@@ -1,6 +1,7 @@
 /* The life of the process: its start, forks, execs, unloading of code, and exit. */
 #include <alloca.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <spawn.h>
 #include <stdarg.h>
@@ -132,6 +133,21 @@ HOOK int fexecve(int fd, char *const argv[], char *const environment[])
 {
 	announce("", false, environment, true);
 	return exec_failed(NEXT(fexecve)(fd, argv, environment));
+}
+
+/* glibc has this only since 2.34. */
+HOOK int execveat(int directory, const char *path, char *const argv[], char *const environment[],
+		  int flags);
+
+int execveat(int directory, const char *path, char *const argv[], char *const environment[],
+	     int flags)
+{
+	__typeof__(execveat) *original = NEXT(execveat);
+
+	announce(directory == AT_FDCWD || *path == '/' ? path : "", false, environment, true);
+	return exec_failed(original ? original(directory, path, argv, environment, flags)
+				    : (int)syscall(SYS_execveat, (long)directory, path, argv,
+						   environment, (long)flags));
 }
 
 enum list_form { LIST_PLAIN, LIST_SEARCHES, LIST_HAS_ENVIRONMENT };
