@@ -71,6 +71,16 @@ in_order_of_time() {
 	assert_equal "$stderr" "pi-layout: no sample touches a struct named 'Missing'"
 }
 
+@test "two structs of one name and size stay apart, though their members start alike" {
+	echo 'struct node { long key, value; }; long first(struct node *p) { return p->value; }' >one.c
+	echo 'struct node { long kind, visits; }; long second(struct node *p) { return p->visits; }' >two.c
+	gcc -O2 -g -shared -fno-ipa-icf -fcf-protection=none -Wl,--build-id -o structs one.c two.c
+	samples 3 load first
+	samples 2 load second
+	run -0 pi-layout -H -o field,count <input
+	assert_rows 'node.key|0' 'node.value|3' 'node.kind|0' 'node.visits|2'
+}
+
 @test "a variable's struct that has no name goes by the variable's" {
 	run -0 pi-layout -H -o field,count < <(rows 'loc|data' "-|$(location_of structs counters 8)")
 	assert_rows 'counters.reads|0' 'counters.writes|1'

@@ -18,8 +18,11 @@ struct layout *layouts_enter(struct layouts *layouts, struct type *type, const c
 	/* Two programs, or two files in C, may each have a struct of one name. */
 	buf_add(&key, (struct str){ name, strlen(name) + 1 });
 	put_uint(&key, type->size);
-	vec_foreach(member, type_members(type))
-		buf_add_char(&key, (char)(member->offset + (member->name ? member->name[0] : 0)));
+	vec_foreach(member, type_members(type)) {
+		buf_add(&key,
+			(struct str){ (const char *)&member->offset, sizeof(member->offset) });
+		buf_add_text(&key, member->name ? member->name : type_name(member->type));
+	}
 	entry = dict_enter(&layouts->by_name, buf_str(&key), sizeof(*layout));
 	layout = (struct layout *)entry->value;
 	buf_free(&key);
