@@ -23,7 +23,7 @@ struct stored_type {
 	/* Found on first use. */
 	struct type *target;
 	const char *name;
-	bool has_members;
+	bool has_members, has_virtual_base;
 	struct members members;
 };
 
@@ -254,8 +254,12 @@ static void add_member(struct stored_type *parent, const struct die *die, enum m
 	struct member member = { .name = die_string(die, AT_NAME), .role = role };
 	uint64_t bits, alignment = 0;
 
-	if (die_has(die, AT_DECLARATION) || !find_start(die, &member.offset))
+	if (die_has(die, AT_DECLARATION))
 		return;
+	if (!find_start(die, &member.offset)) {
+		parent->has_virtual_base |= role == MEMBER_BASE;
+		return;
+	}
 	member.type = type_of(parent->debug, die);
 	member.size = is_empty_class(member.type) ? 0 : member.type->size;
 	if (die_number(die, AT_BIT_SIZE, &bits))
@@ -314,6 +318,12 @@ const struct members *type_members(struct type *type)
 	extend_opaque_members(self);
 	store->depth--;
 	return &self->members;
+}
+
+bool type_has_virtual_base(struct type *type)
+{
+	type_members(type);
+	return stored(type)->has_virtual_base;
 }
 
 struct type *type_argument(struct type *type)

@@ -103,6 +103,25 @@ in_order_of_time() {
 	assert_regex "$stderr" 'Wide: cache lines touched: 3 before, 1 after'
 }
 
+@test "virtual bases and a shared pointer to the vtable are no holes, and --suggest keeps them" {
+	cat >virtual.cc <<-'END'
+		struct Face { virtual void show() {} };
+		struct Store { long kept[20]; };
+		struct Both : virtual Face, virtual Store { long first; char cold[200]; long last; } both;
+		extern "C" long first(Both *p) { return p->first; }
+		extern "C" long last(Both *p) { return p->last; }
+	END
+	g++ -O2 -g -shared -fPIC -fcf-protection=none -Wl,--build-id -o structs virtual.cc
+	samples 50 load first
+	samples 40 load last
+	run -0 pi-layout -H -o field,field_offset,size -w 'size>0' <input
+	assert_rows 'Both._vptr|0|8' 'Both.first|8|8' 'Both.cold[]|16|200' 'Both.last|216|8' \
+		'Both.(virtual bases)|224|160'
+	run -0 --separate-stderr pi-layout --suggest -H -o field,field_offset -w 'size>0' <input
+	assert_rows 'Both._vptr|0' 'Both.first|8' 'Both.last|16' 'Both.cold[]|24' 'Both.(virtual bases)|224'
+	assert_regex "$stderr" 'bytes: 384, 384'
+}
+
 @test "--suggest pads apart members that different threads write at once" {
 	samples 50 store Small_a 1 0x1008
 	samples 50 store Small_b 2 0x1010

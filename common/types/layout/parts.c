@@ -9,6 +9,7 @@ struct listing {
 	struct layout *layout;
 	struct buf prefix; /* the name of the Rust variant whose members these are */
 	unsigned int steps;
+	bool has_virtual_base;
 };
 
 static uint32_t lowest_bit(uint64_t number)
@@ -67,6 +68,25 @@ static void add_part(struct listing *listing, const struct member *member, uint6
 	vec_push(&listing->layout->parts, part);
 }
 
+/* A class with a virtual base starts with a vtable's pointer, which DWARF may give to that base. */
+static void add_shared_vptr(struct listing *listing, uint64_t start)
+{
+	struct part vptr = { .offset = start, .freedom = PART_STAYS_FIRST };
+
+	listing->has_virtual_base = true;
+	vptr.size = sizeof(uint64_t);
+	vec_foreach(part, &listing->layout->parts) {
+		if (part->offset == start)
+			return;
+		/* In 32-bit code, the next member comes sooner. */
+		if (part->offset > start)
+			vptr.size = MIN(vptr.size, part->offset - start);
+	}
+	vptr.name = str_dup(STR("_vptr"));
+	vptr.alignment = (uint32_t)vptr.size;
+	vec_push(&listing->layout->parts, vptr);
+}
+
 static void list_members(struct listing *listing, struct type *type, uint64_t start,
 			 bool is_inherited, unsigned int depth)
 {
@@ -96,6 +116,8 @@ static void list_members(struct listing *listing, struct type *type, uint64_t st
 			     is_inherited || member->role == MEMBER_BASE, depth + 1);
 		listing->prefix.len = prefix_len;
 	}
+	if (type_has_virtual_base(type))
+		add_shared_vptr(listing, start);
 }
 
 /* Keeps the order of declaration among parts that start together. */
@@ -144,6 +166,20 @@ static void merge_overlaps(struct layout *layout)
 	layout->parts.len = kept;
 }
 
+/* DWARF does not say where each virtual base lies, but they follow the last member. */
+static void add_virtual_bases(struct layout *layout)
+{
+	const struct part *last = &layout->parts.at[layout->parts.len - 1];
+	struct part rest = { .offset = last->offset + last->size, .freedom = PART_STAYS_LAST };
+
+	if (rest.offset >= layout->size)
+		return;
+	rest.name = str_dup(STR("(virtual bases)"));
+	rest.size = layout->size - rest.offset;
+	rest.alignment = MIN(lowest_bit(rest.offset), layout->alignment);
+	vec_push(&layout->parts, rest);
+}
+
 static void number_sections(struct layout *layout)
 {
 	uint32_t section = 0;
@@ -167,6 +203,8 @@ void layout_describe(struct layout *layout, struct type *type)
 	list_members(&listing, type, 0, false, 0);
 	sort_parts(layout);
 	merge_overlaps(layout);
+	if (listing.has_virtual_base)
+		add_virtual_bases(layout);
 	number_sections(layout);
 	buf_free(&listing.prefix);
 }

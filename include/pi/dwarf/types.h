@@ -65,6 +65,8 @@ struct type *type_target(struct type *type);
  * A virtual base is left out, since its place is known only at run time.
  */
 const struct members *type_members(struct type *type);
+/* Whether a class itself names a virtual base. */
+bool type_has_virtual_base(struct type *type);
 /* The first argument of a template that is a type, or NULL. */
 struct type *type_argument(struct type *type);
 /* The alignment that the source asks for, or 0. */
