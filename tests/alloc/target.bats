@@ -121,6 +121,16 @@ load alloc
 	assert_line --regexp 'missing from the rows: .*/heap was run without our variables'
 }
 
+@test "a shell that system or popen runs without our variables is named" {
+	for call in 'system("true")' 'pclose(popen("true", "r"))'; do
+		printf '#include <%s.h>\n' stdio stdlib >shell.c
+		echo "int main(void) { return clearenv() || $call; }" >>shell.c
+		cc -o shell shell.c
+		run -0 pi-alloc -O rows -- ./shell
+		assert_output --partial 'missing from the rows: /bin/sh was run without our variables'
+	done
+}
+
 @test "a descendant that becomes another user is followed" {
 	require_root
 	TMPDIR=/tmp exactly -- setpriv --reuid=65534 --regid=65534 --clear-groups "$HEAP" leak 7 10

@@ -3,8 +3,11 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <paths.h>
 #include <spawn.h>
 #include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "internal.h"
@@ -196,3 +199,16 @@ DEFINE_EXEC_LIST(execle, LIST_HAS_ENVIRONMENT)
 
 DEFINE_SPAWN(posix_spawn, false)
 DEFINE_SPAWN(posix_spawnp, true)
+
+/* The C library starts the shell for these two by an inner call, which no hook sees. */
+HOOK int system(const char *command)
+{
+	announce(_PATH_BSHELL, false, environ, false);
+	return NEXT(system)(command);
+}
+
+HOOK FILE *popen(const char *command, const char *mode)
+{
+	announce(_PATH_BSHELL, false, environ, false);
+	return NEXT(popen)(command, mode);
+}
