@@ -122,6 +122,20 @@ in_order_of_time() {
 	assert_regex "$stderr" 'bytes: 384, 384'
 }
 
+@test "--suggest keeps a vector as aligned as it was" {
+	cat >vector.c <<-'END'
+		typedef float lanes __attribute__((vector_size(32)));
+		struct Body { long id; char cold[184]; lanes speed; char rest[24]; long mass; };
+		long id(struct Body *p) { return p->id; }
+		long mass(struct Body *p) { return p->mass; }
+	END
+	gcc -O2 -g -shared -fcf-protection=none -Wl,--build-id -o structs vector.c
+	samples 50 load id
+	samples 50 load mass
+	offset=$(pi-layout --suggest -q -H -o field_offset -w 'field~speed' <input)
+	assert_equal "$((offset % 32))" 0
+}
+
 @test "--suggest pads apart members that different threads write at once" {
 	samples 50 store Small_a 1 0x1008
 	samples 50 store Small_b 2 0x1010

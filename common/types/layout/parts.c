@@ -28,6 +28,8 @@ static uint32_t alignment_of(struct listing *listing, struct type *type, unsigne
 		return lowest_bit(type_stated_alignment(type));
 	if (depth == DEPTH_MAX || listing->steps++ >= STEPS_MAX || type->shape == SHAPE_OPAQUE)
 		return sizeof(uint64_t);
+	if (type->is_vector)
+		return lowest_bit(type->size);
 	if (type->shape == SHAPE_ARRAY)
 		return alignment_of(listing, type_target(type), depth + 1);
 	if (!type_is_aggregate(type))
