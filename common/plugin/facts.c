@@ -44,7 +44,7 @@ static const char *get_stack(const struct pi_host *services, int is_named)
 	if (!is_named)
 		return answer(host, ANSWER_STACK, stack);
 	host->field.len = 0;
-	put_stack_names(&host->field, host->setting->symbolizer, stack, &origin);
+	put_stack_names(&host->field, host->setting->symbolizer, stack, STR(""), &origin);
 	return answer(host, ANSWER_STACK, buf_str(&host->field));
 }
 

@@ -274,6 +274,34 @@ struct touch naming_touch(struct naming *naming)
 	return touch;
 }
 
+/* Code with no name is shown as "[xz+0x1230]". */
+static bool is_name(struct str shown)
+{
+	return shown.len && !field_is_unknown(shown) &&
+	       !(shown.ptr[0] == '[' && shown.ptr[shown.len - 1] == ']');
+}
+
+/* Returns what the input has in a @column of ours, or nothing where that is unknown. */
+static struct str earlier_field(const struct naming *naming, int column)
+{
+	int at = naming->earlier[column];
+
+	return at < 0 || field_is_unknown(naming->input->fields[at]) ? STR("")
+								     : naming->input->fields[at];
+}
+
+/* Puts the earlier name in the place of the text from @start on, if that is no name. */
+static void keep_earlier_name(struct buf *out, size_t start, const struct naming *naming,
+			      int column)
+{
+	struct str earlier = earlier_field(naming, column);
+
+	if (!is_name(earlier) || is_name(str_skip(buf_str(out), start)))
+		return;
+	out->len = start;
+	buf_add(out, earlier);
+}
+
 /* What an earlier pi-sym knew of the same place stays where this one knows nothing. */
 static void put_fact(struct buf *out, struct naming *naming, int column, int at)
 {
@@ -334,11 +362,33 @@ static struct str stack_for(const struct naming *naming, int column)
 										    : STR("");
 }
 
-/* Code with no name is shown as "[xz+0x1230]". */
-static bool is_name(struct str shown)
+static size_t count_frames(struct str stack, bool only_unnamed)
 {
-	return shown.len && !field_is_unknown(shown) &&
-	       !(shown.ptr[0] == '[' && shown.ptr[shown.len - 1] == ']');
+	size_t count = 0;
+
+	while (stack.len)
+		count += !is_name(str_cut(&stack, ';')) || !only_unnamed;
+	return count;
+}
+
+/* Earlier names with inlined calls among them pair with no locations, so they stay or go whole. */
+static void put_stack(struct buf *out, struct naming *naming, int column)
+{
+	int at = column == COL_STACK ? naming->nameable.stack : naming->nameable.alloc_stack;
+	struct str stack = stack_for(naming, column);
+	struct str earlier =
+		naming->earlier[column] == at ? STR("") : earlier_field(naming, column);
+	bool pairs_up = earlier.len && count_frames(earlier, false) ==
+					       count_frames(naming->input->fields[at], false);
+	size_t start = out->len;
+
+	put_stack_names(out, naming->symbolizer, stack, pairs_up ? earlier : STR(""),
+			&naming->origin);
+	if (earlier.len && !pairs_up && str_equal(stack, naming->input->fields[at]) &&
+	    count_frames(earlier, true) < count_frames(str_skip(buf_str(out), start), true)) {
+		out->len = start;
+		buf_add(out, earlier);
+	}
 }
 
 static void explain_in(struct unnamed *count, struct naming *naming, const struct spot *spot,
@@ -418,6 +468,8 @@ bool naming_field(struct buf *out, int column, void *context)
 	switch (column) {
 	case COL_SYM:
 		put_fact(out, naming, column, nameable->code);
+		if (!naming->has_left_kernel)
+			keep_earlier_name(out, start, naming, column);
 		count_name(naming, str_skip(buf_str(out), start));
 		break;
 	case COL_DATA_SYM:
@@ -433,8 +485,7 @@ bool naming_field(struct buf *out, int column, void *context)
 	case COL_STACK:
 	case COL_ALLOC_STACK:
 		naming->spot_field = -1;
-		put_stack_names(out, naming->symbolizer, stack_for(naming, column),
-				&naming->origin);
+		put_stack(out, naming, column);
 		if (column == COL_STACK)
 			count_stack(naming, stack_for(naming, column),
 				    str_skip(buf_str(out), start));
@@ -443,6 +494,7 @@ bool naming_field(struct buf *out, int column, void *context)
 		naming->spot_field = -1;
 		put_allocation_site(out, naming->symbolizer, stack_for(naming, column),
 				    &naming->origin);
+		keep_earlier_name(out, start, naming, column);
 		break;
 	case COL_STACK_LOC:
 	case COL_ALLOC_STACK_LOC:

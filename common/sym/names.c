@@ -255,15 +255,23 @@ bool spot_is_code(const struct spot *spot)
 	return !find_holder(spot, &holder) || holder.is_code;
 }
 
+/* Only a run that had the object knew where a function with no name starts. */
+static bool knew_more(struct str earlier, struct str shown, const struct spot *spot)
+{
+	return earlier.len && (spot->obstacle || (earlier.ptr[0] != '[' && str_starts(shown, "[") &&
+						  str_ends(shown, "]")));
+}
+
 void put_stack_names(struct buf *out, struct symbolizer *symbolizer, struct str stack,
-		     const struct origin *origin)
+		     struct str earlier, const struct origin *origin)
 {
 	struct location frame = { 0 };
 	const char *object = NULL; /* that of @spot, if it will do for the next address there too */
 	struct spot spot = { 0 };
 
 	while (stack.len) {
-		struct str text;
+		struct str text, old = str_cut(&earlier, ';');
+		size_t start = out->len;
 
 		if (stack_next_frame(&stack, &text, &frame)) {
 			if (object && frame.object.ptr == object && !frame.is_file_offset)
@@ -274,6 +282,10 @@ void put_stack_names(struct buf *out, struct symbolizer *symbolizer, struct str 
 					 ? frame.object.ptr
 					 : NULL;
 			put_answer(out, symbolizer, &spot, ASK_FRAME);
+			if (knew_more(old, str_skip(buf_str(out), start), &spot)) {
+				out->len = start;
+				buf_add(out, old);
+			}
 		} else {
 			buf_add(out, text);
 		}

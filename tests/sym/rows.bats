@@ -102,6 +102,25 @@ PROGRAM=$FIXTURES/patterns
 	assert_equal "$(cut -f2- <<<"$output")" "$(rows 'sym|file|why' 'gather|mine|-' 'old|mine|file not found')"
 }
 
+@test "an earlier run's names stay where the object has gone, or has been stripped" {
+	local code
+	code=$(location_of "$PROGRAM" gather)
+	cp "$PROGRAM" program
+	rows 'loc|stack|alloc_stack' "$(location_of program gather)|$code;$(location_of program main)|$(location_of program main)" |
+		pi-sym >named
+	strip program
+	run -0 pi-sym -H -o sym,stack,alloc_site,alloc_stack <named
+	assert_rows 'gather|gather;main|main|main'
+	rm program
+	run -0 pi-sym -H -o sym,stack,alloc_site,alloc_stack <named
+	assert_rows 'gather|gather;main|main|main'
+	run -0 pi-sym -H -o stack < <(rows 'stack|stack_loc' "old;[patterns+0x1]|/gone@abcd+0x10;$code" \
+		'old;inlined|/gone@abcd+0x10' "old;inlined|$code")
+	assert_rows 'old;gather' 'old;inlined' gather
+	run -0 pi-sym -H --no-kernel -o stack < <(rows 'stack|stack_loc' 'old;schedule|/gone@abcd+0x10;[kernel]@ab+0x20')
+	assert_output old
+}
+
 @test "as a coprocess it answers each line, bad ones too, and notices a new file" {
 	ask() {
 		echo "$1" >&"${COPROC[1]}"

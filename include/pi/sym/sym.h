@@ -93,9 +93,12 @@ bool symbolizer_gains_by_foresight(struct symbolizer *symbolizer, const char *pa
  */
 void symbolizer_foresee(struct symbolizer *symbolizer, const char *path,
 			const struct addresses *addresses, unsigned int facts);
-/* Appends @stack with names for its locations. */
+/*
+ * Appends @stack with names for its locations. A frame that gets none takes its name in @earlier,
+ * which is empty or has one for each frame.
+ */
 void put_stack_names(struct buf *out, struct symbolizer *symbolizer, struct str stack,
-		     const struct origin *origin);
+		     struct str earlier, const struct origin *origin);
 /*
  * Appends the name of the innermost frame of @stack that is outside allocators and standard
  * libraries, or failing that of the innermost.
