@@ -124,3 +124,16 @@ void shorten_names(struct buf *text, size_t start)
 	}
 	free(copy);
 }
+
+bool is_end_of_name(struct str rest)
+{
+	size_t depth = 0;
+
+	if (!str_starts(rest, "("))
+		return !rest.len;
+	do {
+		depth += (rest.ptr[0] == '(') - (rest.ptr[0] == ')');
+		rest = str_skip(rest, 1);
+	} while (depth && rest.len);
+	return !str_has(rest, ':');
+}

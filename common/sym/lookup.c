@@ -1,21 +1,8 @@
 /* From a name to its addresses. */
 #include <pi/base/number.h>
+#include <pi/base/short-names.h>
 
 #include "symbolizer.h"
-
-/* "(int) const" is, but "(int)::count" goes on to name one of the function's statics. */
-static bool is_parameters(struct str rest)
-{
-	size_t depth = 0;
-
-	if (!str_starts(rest, "("))
-		return false;
-	do {
-		depth += (rest.ptr[0] == '(') - (rest.ptr[0] == ')');
-		rest = str_skip(rest, 1);
-	} while (depth && rest.len);
-	return !str_has(rest, ':');
-}
 
 static bool has_name(struct symbolizer *symbolizer, const struct symbol *symbol, struct str name)
 {
@@ -28,7 +15,7 @@ static bool has_name(struct symbolizer *symbolizer, const struct symbol *symbol,
 		return false;
 	rest = str_skip(whole, name.len);
 	if (name_is_mangled(symbol->name))
-		return !rest.len || is_parameters(rest);
+		return is_end_of_name(rest);
 	/* gcc numbers the statics of C functions. */
 	return !symbol->is_code && str_strip_prefix(&rest, ".") && parse_uint(rest, &number);
 }

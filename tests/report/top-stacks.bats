@@ -95,6 +95,14 @@ random_stacks() {
 	assert_rows - 'f(char, int) const' 'f2()' 'g<[u8; 2]>'
 }
 
+@test "a lambda is not the function that it is written in" {
+	rows stack 'main;f(int);apply;f(int)::{lambda()#1}::operator()() const;work' 'cold;f(int) [clone .cold]' >input
+	run -0 pi-top -H -o sym --callers f <input
+	assert_rows cold main
+	run -0 pi-top -H -o sym --callees f <input
+	assert_rows '[self]' apply
+}
+
 @test "folded stacks, and stacks that are not yet named" {
 	run -0 pi-top -H --callees main < <(printf '%s\n' 'main;operator new 3' 'main 1')
 	assert_rows 'operator new|3|75.00' '[self]|1|25.00'

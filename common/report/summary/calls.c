@@ -1,4 +1,5 @@
 /* The views of stacks: functions with what they call, the call tree, callers and callees. */
+#include <pi/base/short-names.h>
 #include <pi/report/calltree.h>
 
 #include "view.h"
@@ -74,8 +75,7 @@ static void credit_once(struct credit *credit, size_t stack, struct tally tally)
 /* A C++ name also goes without its parameters, and then means all its overloads. */
 static bool is_named(struct str sym, const char *function)
 {
-	return str_strip_prefix(&sym, function) &&
-	       (!sym.len || (sym.ptr[0] == '(' && str_has(sym, ')')));
+	return str_strip_prefix(&sym, function) && is_end_of_name(sym);
 }
 
 /* One for each frame, and then one for the lack of a caller or callee. */

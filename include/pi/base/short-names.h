@@ -8,3 +8,8 @@
  * members. A name whose brackets do not pair up is left whole.
  */
 void shorten_names(struct buf *text, size_t start);
+/*
+ * Whether @rest, which follows the start of a name, may be left out. "(int) const" may, but
+ * "(int)::count" goes on to name one of the function's statics or lambdas.
+ */
+bool is_end_of_name(struct str rest);
