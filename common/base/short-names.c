@@ -129,6 +129,8 @@ bool is_end_of_name(struct str rest)
 {
 	size_t depth = 0;
 
+	while (str_starts(rest, "[abi:"))
+		str_cut(&rest, ']');
 	if (!str_starts(rest, "("))
 		return !rest.len;
 	do {

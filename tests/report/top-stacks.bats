@@ -103,6 +103,14 @@ random_stacks() {
 	assert_rows '[self]' apply
 }
 
+@test "a C++ name needs no ABI tag, and may be as a terminal shows it" {
+	rows stack 'a;label[abi:cxx11](int)' 'b;int twice<int>(int)' 'c;std::vector<int>::clear()' \
+		'd;label[abi:cxx11](int)::{lambda()#1}::operator()() const' >input
+	assert_equal "$(pi-top -H -o sym --callers label <input)" a
+	assert_equal "$(pi-top -H -o sym --callers twice <input)" b
+	assert_equal "$(pi-top -H -o sym --callers std::vector::clear <input)" c
+}
+
 @test "folded stacks, and stacks that are not yet named" {
 	run -0 pi-top -H --callees main < <(printf '%s\n' 'main;operator new 3' 'main 1')
 	assert_rows 'operator new|3|75.00' '[self]|1|25.00'

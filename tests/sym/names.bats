@@ -173,6 +173,14 @@ jit_location() {
 	assert_equal "$(ask sym -e c --lookup calls)" calls.0
 }
 
+@test "--lookup needs no ABI tag, which g++ gives to whatever is or returns a string" {
+	echo 'struct [[gnu::abi_tag("cxx11")]] Text { int len; } greeting;
+		Text label(int) { return greeting; } int main() {}' >tagged.cc
+	g++ -o tagged tagged.cc
+	assert_equal "$(ask sym -e tagged --lookup label)" 'label[abi:cxx11](int)'
+	assert_equal "$(ask sym -e tagged --lookup greeting)" 'greeting[abi:cxx11]'
+}
+
 @test "--asm gives the instruction that holds an address in its middle" {
 	require_x86 "instructions of many lengths"
 	build program

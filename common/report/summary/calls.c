@@ -88,6 +88,9 @@ static struct credit *new_credits(const struct calltree *tree, const char *funct
 		sym.len = 0;
 		put_sym(&sym, calltree_name(tree, frame));
 		credits[frame].is_subject = is_named(buf_str(&sym), function);
+		/* A terminal lists functions by their short names. */
+		shorten_names(&sym, 0);
+		credits[frame].is_subject |= is_named(buf_str(&sym), function);
 	}
 	buf_free(&sym);
 	return credits;

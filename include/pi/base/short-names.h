@@ -9,7 +9,7 @@
  */
 void shorten_names(struct buf *text, size_t start);
 /*
- * Whether @rest, which follows the start of a name, may be left out. "(int) const" may, but
- * "(int)::count" goes on to name one of the function's statics or lambdas.
+ * Whether @rest, which follows the start of a name, may be left out. "[abi:cxx11](int) const" may,
+ * but "(int)::count" goes on to name one of the function's statics or lambdas.
  */
 bool is_end_of_name(struct str rest);
