@@ -123,6 +123,12 @@ static struct str event_of(const struct weigher *weigher, const struct input *in
 	return weigher->event_at < 0 ? STR("-") : input->fields[weigher->event_at];
 }
 
+void weigher_check_snapshot(struct weigher *weigher, const struct input *input)
+{
+	if (event_is_snapshot(event_of(weigher, input)))
+		judge_snapshot(weigher, input);
+}
+
 /* A row with a count stands for that many samples of equal weight. */
 void weigher_square(struct weigher *weigher, const struct input *input, struct tally *tally)
 {

@@ -41,6 +41,15 @@ samples_of() {
 	assert_output 'procinspect_rows{action="exit",status="1"} 2'
 }
 
+@test "a note says if what pi-alloc saw held at several times is added" {
+	rows 'pid|time|comm|event|period' '1|10|a|live|5' '2|11|a|live|5' '1|20|a|live|5' >input
+	run -0 --separate-stderr pi-export prometheus --by comm <input
+	assert_regex "$stderr" 'held at several times is added together'
+	run -0 pi-export prometheus --by comm,time --strict <input
+	run -0 samples_of --by comm -w 'time<20' <input
+	assert_rows 'procinspect_rows{comm="a"} 2' 'procinspect_period{comm="a"} 10'
+}
+
 @test "pi-top's keys are labels, and its total is no series" {
 	run -0 samples_of < <(rows 'pid|nice' '1|5' '2|5' | pi-top nice --distinct pid --total)
 	assert_rows 'procinspect_rows{nice="5"} 2' 'procinspect_percent{nice="5"} 100' 'procinspect_distinct_pid{nice="5"} 2'

@@ -39,6 +39,7 @@ struct prometheus {
 	struct dict names;   /* of the labels and metrics */
 	struct dict series;  /* by the text of the labels */
 	int time_at;	     /* -1 unless each row replaces those of earlier times */
+	struct weigher weigher;
 	struct readings row;
 	struct buf labels, text;
 };
@@ -153,6 +154,9 @@ static bool begin_table(struct document *document, const struct input *input)
 				->at = at;
 	}
 	export->time_at = find_snapshot_time(input);
+	weigher_begin_table(&export->weigher, input);
+	vec_foreach(each, &chosen)
+		export->weigher.keeps_times_apart |= *each == export->weigher.time_at;
 	vec_free(&chosen);
 	return fits;
 }
@@ -229,6 +233,8 @@ static void add_row(struct document *document, const struct input *input)
 	     !read_time(input, export->time_at, &time)) ||
 	    !read_row(export, input))
 		return;
+	if (export->time_at < 0)
+		weigher_check_snapshot(&export->weigher, input);
 	series = (struct series *)dict_enter(&export->series, buf_str(&export->labels),
 					     sizeof(*series))
 			 ->value;
@@ -314,6 +320,7 @@ static void release(struct document *document)
 	dict_clear(&export->series, release_series);
 	dict_clear(&export->sources, NULL);
 	dict_clear(&export->names, NULL);
+	weigher_free(&export->weigher);
 	vec_free(&export->row);
 	buf_free(&export->labels);
 	buf_free(&export->text);
