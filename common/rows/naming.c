@@ -177,7 +177,9 @@ void naming_begin_row(struct naming *naming, bool is_bad, struct str ahead)
 
 static struct spot refuse_field(struct naming *naming, int at, const char *expected)
 {
-	if (field_is_unknown(str_trim(naming->input->fields[at])))
+	struct str text = str_trim(naming->input->fields[at]);
+
+	if (field_is_unknown(text) || str_is(text, TOTAL_MARK))
 		return (struct spot){ 0 };
 	if (naming->complaint_field != at)
 		input_complain(naming->input, at, expected);

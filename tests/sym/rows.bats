@@ -138,6 +138,14 @@ PROGRAM=$FIXTURES/patterns
 	assert_equal "$(<errors)" "pi-sym: line 1: 'nonsense' is not a location"
 }
 
+@test "the total of pi-top is no bad location" {
+	rows loc "$(location_of "$PROGRAM" gather)" >input
+	run -0 pi-sym -H -o count,sym < <(pi-top loc --total <input)
+	assert_rows '1|gather' '1|-'
+	run -0 pi-sym -H -o delta,sym < <(cat input | pi-top loc --diff input --absolute)
+	assert_rows '0|gather' '0|-'
+}
+
 @test "bad subjects are named" {
 	run -3 pi-sym -e "$BATS_TEST_FILENAME" 0x10
 	assert_output --partial "not an ELF file"
