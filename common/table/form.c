@@ -18,6 +18,7 @@ struct votes {
 	size_t folded, with_tab, with_callers;
 	size_t two_counts, against_two_counts;
 	bool is_below_head; /* the last line may have begun a sample */
+	bool is_below_frame;
 };
 
 /* A frame that --by adds, such as "tid 7", has a number that is no count. */
@@ -54,8 +55,11 @@ static bool vote_for_script(struct votes *votes, struct str line)
 	struct script_head head;
 	bool is_frame = script_line_is_frame(line), was_below_head = votes->is_below_head;
 	bool is_head = !is_frame && script_head_parse(line, &head);
+	/* As -F +srcline prints. */
+	bool is_source_line = votes->is_below_frame && !is_head && str_starts(line, "  ");
 
-	votes->is_below_head = is_head || (is_frame && was_below_head);
+	votes->is_below_frame = is_frame && was_below_head;
+	votes->is_below_head = is_head || votes->is_below_frame || is_source_line;
 	if (is_head ? !head.time.len || !(head.event.len || script_head_is_record(&head))
 		    : !votes->is_below_head)
 		return false;

@@ -121,6 +121,12 @@ pi-top: in all, 2 lines that could be rows were not taken for rows"
 	assert_equal "$stderr" "pi-top: left out 1 record other than samples"
 }
 
+@test "perf script: a source line below each frame" {
+	run -0 pi-export folded < <(rows 'sh 5 1.5: 7 cycles: ' '|10 d (/x)' '  x.c:4' '|20 c (/x)' '  x.c:3 (inlined)' \
+		'|30 b (/x)' '  x.c:2' '|40 a (/x)' '  ??:0' '')
+	assert_output 'a;b;c;d 7'
+}
+
 @test "perf script: tracepoints, few fields, and a stray line" {
 	run -3 pi-export folded < <(rows 'Failed to open /x' 'sh 5 [000] 1.5: raw_syscalls:sys_exit: NR 0 = 3' '|10 b (/x)' '|20 a (/x)' '')
 	assert_rows 'pi-export: line 1: not a sample of perf script, nor a frame of one' 'a;b 1'
