@@ -175,15 +175,39 @@ static bool visit_process(struct process *process, int err, void *context)
 	return !cli_should_stop();
 }
 
+/*
+ * A line of "ps -o pid,ppid,..." can look like one of a usual format. But in those, a number just
+ * before the pid is the process's user or its parent.
+ */
+static bool is_lookalike(struct str line, struct str found)
+{
+	struct process process = { 0 };
+	bool is_unrelated;
+	uint64_t first;
+	pid_t pid;
+	uid_t uid;
+
+	if (!parse_uint(str_word(&line), &first) || str_word(&line).ptr != found.ptr)
+		return false;
+	if (!parse_pid(found, &pid))
+		return true;
+	is_unrelated = !process_open(&process, pid) && process_stat(&process) &&
+		       process_uid(&process, &uid) && first != uid &&
+		       first != (uint64_t)process.stat.ppid;
+	process_free(&process);
+	return is_unrelated;
+}
+
 static void visit_row(struct target_walk *walk, const struct input *input, int pid_at,
 		      int started_at)
 {
 	struct value started = { .kind = VALUE_UNKNOWN };
-	struct str field = str_trim(input->fields[pid_at]);
+	struct str field = str_trim(input->fields[pid_at]), found;
 	pid_t pid;
 
-	if (!input->has_header)
-		line_of_ps_has_pid(input->line, &field);
+	if (!input->has_header && line_of_ps_has_pid(input->line, &found) &&
+	    !is_lookalike(input->line, found))
+		field = found;
 	if (started_at >= 0)
 		started = value_parse(TYPE_TIME, input->fields[started_at]);
 	walk->started = started.kind == VALUE_NUMBER ? &started.number : NULL;

@@ -8,7 +8,8 @@
 
 /*
  * How the lines of ps's usual formats start, with a letter for each word: p is the pid, n a whole
- * number, f a number with a fraction, s a state, t a time with a colon, and w any word.
+ * number, d one digit, f a number with a fraction, s a state, t a time with a colon, and w any
+ * word.
  */
 static const char *const ps_formats[] = {
 	"wpwfnn",	/* ps aux */
@@ -16,8 +17,8 @@ static const char *const ps_formats[] = {
 	"wpnnwwwt",	/* ps -f with one of BSD's flags */
 	"wpnnnwwt",	/* ps -eLf */
 	"wpnnnnnwwt",	/* ps -eF */
-	"nswpnn",	/* ps -el and -elf */
-	"nnpnwwnnwwwt", /* ps axl */
+	"dswpnn",	/* ps -el and -elf */
+	"dnpnwwnnwwwt", /* ps axl */
 	"npnnwwwnt",	/* ps axj */
 };
 
@@ -30,6 +31,8 @@ static bool is_of_kind(struct str word, char kind)
 	case 'p':
 	case 'n':
 		return parse_uint(word, &whole);
+	case 'd':
+		return word.len == 1 && is_digit(word.ptr[0]);
 	case 'f':
 		return parse_decimal(word, &number) && str_has(word, '.');
 	case 's':

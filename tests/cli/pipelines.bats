@@ -216,3 +216,10 @@ launch() {
 	done
 	assert_equal "$(echo "www $PID  112 10.5 2 1 ? Sl 09:00 1:00 x, y" | pi-maps -H -o pid -n1)" "$PID"
 }
+
+@test "a line of ps -o that starts with the pid never names the parent" {
+	for columns in pid,ppid,%cpu,%mem,vsz,rss pid,ppid,pgid,sid,tty,stat,time \
+		pid,ppid,rss,vsz,pcpu,pmem,etime pid,state,user,ppid,rss,vsz; do
+		assert_equal "$columns: $(ps h -o "$columns,comm" "$PID" | pi-ps -H -o pid -)" "$columns: $PID"
+	done
+}
