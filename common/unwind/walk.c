@@ -32,6 +32,9 @@ static enum step_result step_by_frame_pointer(struct registers *registers,
 	if (!stack_read_word(stack, arch, frame + saved->outer_at * word, &outer) ||
 	    !stack_read_word(stack, arch, frame + saved->return_at * word, &caller))
 		return STEP_NEEDS_STACK;
+	/* Outside a chain, the register may point at any data, and much of that is 0. */
+	if (!caller && !was_in_chain)
+		return STEP_NO_RULE;
 	registers->known = 0;
 	register_set(registers, arch->fp, outer);
 	register_set(registers, arch->sp, frame + (saved->return_at + 1) * word);

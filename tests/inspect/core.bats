@@ -164,6 +164,14 @@ end_in_core() {
 	assert_equal "$(pi-stack --strict --debug-dir objects core)" "$(<expected)"
 }
 
+@test "a stack that ends in a missing program does not pass for whole" {
+	cp "$FIXTURES/crash" program
+	kernel_core "$PWD/program" zeroes
+	rm program
+	run -0 --separate-stderr pi-stack -H -n1 -o stack core
+	assert_output --regexp '^\[truncated\];[^;]*/program@[^;]*$'
+}
+
 @test "a program with no build id is not believed once it has changed" {
 	cp "$FIXTURES/crash-no-id" program
 	kernel_core "$PWD/program" write
