@@ -1,4 +1,5 @@
 #include <ctype.h>
+#include <signal.h>
 #include <sys/param.h>
 
 #include <pi/base/errno-name.h>
@@ -31,6 +32,12 @@ static const struct value_set {
 	{ COL_PERMS, COL_NONE,
 	  "---p r--p rw-p r-xp rwxp -w-p --xp -wxp ---s r--s rw-s r-xs rwxs -w-s --xs -wxs" },
 	{ COL_PAGES, COL_NONE, "resident swapped" },
+	{ COL_ACTION, COL_NONE, "exec exit fork rename signal open exec-error" },
+	{ COL_SIGNAL, COL_HELD,
+	  "SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV "
+	  "SIGUSR2 SIGPIPE SIGALRM SIGTERM SIGSTKFLT SIGCHLD SIGCONT SIGSTOP SIGTSTP SIGTTIN "
+	  "SIGTTOU SIGURG SIGXCPU SIGXFSZ SIGVTALRM SIGPROF SIGWINCH SIGIO SIGPWR SIGSYS SIG32 "
+	  "SIG33 SIGRTMIN" },
 	{ COL_SECTION, COL_PID, "env auxv signals limits ns caps" },
 	{ COL_OP, COL_CALLS, "read write" },
 	{ COL_OP, COL_NONE, "load store prefetch fetch" },
@@ -84,6 +91,8 @@ bool values_of(struct buf *words, const struct column *column, const struct colu
 		if (set->column == id && (applies || is_of_input))
 			buf_printf(words, "%s ", set->words);
 	}
+	for (int n = 1; id == COL_SIGNAL && words->len > start && n <= SIGRTMAX - SIGRTMIN; n++)
+		buf_printf(words, "SIGRTMIN+%d ", n);
 	return words->len > start;
 }
 
@@ -119,6 +128,8 @@ static size_t edit_distance(struct str a, struct str b)
 
 static bool is_synonym(struct str ours, struct str word)
 {
+	if (str_starts(ours, "SIG") && !edit_distance(str_skip(ours, strlen("SIG")), word))
+		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++) {
 		struct str line = str_from(synonyms[i]);
 

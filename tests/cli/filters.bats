@@ -100,6 +100,18 @@ with_capabilities() {
 	assert_output ''
 }
 
+@test "signals and actions are closed sets too" {
+	suggests pi-stack signal=SEGV signal=SIGSEGV
+	run -2 pi-stack $$ -w signal=11
+	rows 'pid|action|signal' '7|exit|SIGSEGV' '8|signal|SIGRTMIN+2' >saved
+	run -2 pi-rows saved -w action=Exit
+	assert_output --partial "did you mean 'action=exit'?"
+	run -2 pi-rows saved -w signal=segv
+	assert_output --partial "did you mean 'signal=SIGSEGV'?"
+	run -0 pi-rows saved -H -o pid -w signal=SIGRTMIN+2
+	assert_output 8
+}
+
 @test "an ordinary user's filter says so of a closed process, but not of a zombie" {
 	require_ordinary_user
 	start "$FIXTURES/process" zombie
