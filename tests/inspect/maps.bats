@@ -34,6 +34,12 @@ at() {
 	run -1 pi-maps --at 0x10 "$PID"
 }
 
+@test "a private mapping of /dev/zero is not shared memory" {
+	start "$FIXTURES/process" map /dev/zero
+	run -0 pi-maps -H -o kind -w path=/dev/zero "$PID"
+	assert_output anon
+}
+
 @test "a library is one by being loaded, whatever it is called" {
 	cp "$FIXTURES/plugin" no-suffix
 	cp "$FIXTURES/plugin-second" data.so

@@ -80,6 +80,8 @@ static bool is_same_file(const struct map *a, const struct map *b)
 static void settle_name(struct map *map, int dir)
 {
 	map->kind = map_kind_by_name(map->name);
+	if (map->perms[3] == 'p' && str_is(map->name, "/dev/zero"))
+		map->kind = MAP_KIND_ANON;
 	if (!str_ends(map->name, DELETED))
 		return;
 	/* Shared memory that never had a name in a directory is marked as deleted too. */
