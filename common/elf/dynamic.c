@@ -1,24 +1,40 @@
 /* The tables that the dynamic loader uses. It needs no section headers to find them. */
 #include <sys/param.h>
 
+#include <pi/elf/pointers.h>
+
 #include "internal.h"
 
 enum { DYNAMIC_SIZE_MAX = 64 << 10 };
 
-/* Returns 0 if the dynamic segment has no entry with @tag. */
-static uint64_t dynamic_value(const struct elf_file *file, int64_t tag)
+static bool dynamic_entry(const struct elf_file *file, int64_t tag, GElf_Dyn *entry)
 {
 	GElf_Phdr header;
 	Elf_Data *entries = program_header_of_type(file, PT_DYNAMIC, &header)
 				    ? table_at(file, header.p_vaddr,
 					       MIN(header.p_filesz, DYNAMIC_SIZE_MAX), ELF_T_DYN)
 				    : NULL;
+
+	for (int i = 0; gelf_getdyn(entries, i, entry) && entry->d_tag != DT_NULL; i++)
+		if (entry->d_tag == tag)
+			return true;
+	return false;
+}
+
+/* Returns 0 if the dynamic segment has no entry with @tag. */
+static uint64_t dynamic_value(const struct elf_file *file, int64_t tag)
+{
 	GElf_Dyn entry;
 
-	for (int i = 0; gelf_getdyn(entries, i, &entry) && entry.d_tag != DT_NULL; i++)
-		if (entry.d_tag == tag)
-			return entry.d_un.d_val;
-	return 0;
+	return dynamic_entry(file, tag, &entry) ? entry.d_un.d_val : 0;
+}
+
+bool elf_file_has_text_relocations(const struct elf_file *file)
+{
+	GElf_Dyn entry;
+
+	return dynamic_entry(file, DT_TEXTREL, &entry) ||
+	       (dynamic_value(file, DT_FLAGS) & DF_TEXTREL);
 }
 
 static Elf_Data *dynamic_table(const struct elf_file *file, int64_t tag, uint64_t size,

@@ -92,6 +92,30 @@ decode() {
 	assert_rows "$(hex "$(live seeded) + 4")|seeded"
 }
 
+@test "a displacement that the loader may have rewritten gives no address" {
+	require_x86 "these instructions"
+	cat >moved.c <<-'END'
+		#include <stdio.h>
+		#include <unistd.h>
+		int table[100];
+		extern const char specimens[];
+		__asm__(".text; .type specimens, @function; specimens: add table(,%esi,4), %eax; sub 8(%ebx), %eax;"
+			"imul %eax, %eax; ret; .size specimens, . - specimens");
+		int main(void) { dprintf(1, "%p\n", specimens); pause(); }
+	END
+	for tags in enable disable; do
+		PROGRAM=$PWD/$tags ABI=1
+		gcc -m32 -fPIE -pie -Wl,-z,notext,--$tags-new-dtags -o "$PROGRAM" moved.c
+		start "$PROGRAM"
+		BIAS=$((READY - $(address_of "$PROGRAM" specimens)))
+		objdump -w --no-show-raw-insn --disassemble=specimens "$PROGRAM" >listing
+		interrupt sub si=5
+		interrupt imul bx="$(live table)"
+		decode op,addr,sym
+		assert_rows 'load|-|specimens' "load|$(hex "$(live table) + 8")|specimens"
+	done
+}
+
 @test "a copy in progress gives its two sides in turn" {
 	require_x86 "these instructions"
 	for variant in '' -32; do

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include <pi/arch/flow/flow.h>
+#include <pi/elf/pointers.h>
 
 enum {
 	FUNCTION_SIZE_MAX = 4 << 20,
@@ -195,9 +196,11 @@ static void free_flow(void *data)
 
 struct flow *flow_of(struct elf_file *file, const struct flow_rules *rules)
 {
-	const struct flow fresh = { .file = file, .rules = rules };
+	struct flow fresh = { .file = file, .rules = rules };
 
-	if (!file->code_cache.data)
+	if (!file->code_cache.data) {
+		fresh.has_text_relocations = elf_file_has_text_relocations(file);
 		file->code_cache = (struct elf_cache){ mem_dup(&fresh, sizeof(fresh)), free_flow };
+	}
 	return file->code_cache.data;
 }

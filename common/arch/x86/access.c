@@ -20,6 +20,18 @@ struct site {
 	uint8_t turn;
 };
 
+static void list_accesses(struct elf_file *file, const struct instruction *instruction,
+			  enum moment moment, struct accesses *accesses)
+{
+	/* The loader may have put another displacement in the place of the file's. */
+	bool may_differ = instruction->info.raw.disp.size >= 32 &&
+			  flow_of(file, &x86_flow_rules)->has_text_relocations;
+
+	accesses->count = x86_operands(instruction, moment, accesses->operands);
+	for (size_t i = 0; i < accesses->count; i++)
+		accesses->operands[i].is_computable &= !may_differ;
+}
+
 static struct site *site_at(struct elf_file *file, uint64_t address)
 {
 	struct idmap *sites = &flow_of(file, &x86_flow_rules)->sites;
@@ -31,7 +43,7 @@ static struct site *site_at(struct elf_file *file, uint64_t address)
 	site = mem_zalloc(sizeof(*site));
 	idmap_put(sites, address, site);
 	if (x86_decode(file, address, &instruction)) {
-		site->here.count = x86_operands(&instruction, BEFORE_IT, site->here.operands);
+		list_accesses(file, &instruction, BEFORE_IT, &site->here);
 		site->is_repeated = x86_is_repeated(&instruction);
 	}
 	return site;
@@ -81,7 +93,7 @@ static void look_back(struct elf_file *file, uint64_t address, struct site *site
 	    is_plain_store(&store))
 		previous = store;
 	site->distance = (uint8_t)(address - previous.address);
-	site->previous.count = x86_operands(&previous, AFTER_IT, site->previous.operands);
+	list_accesses(file, &previous, AFTER_IT, &site->previous);
 	/* Of "push X" and "pop X", the stack is not the slow side. */
 	if (previous.info.meta.category != ZYDIS_CATEGORY_STRINGOP && site->previous.count)
 		site->previous.count = 1;

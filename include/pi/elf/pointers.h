@@ -12,3 +12,5 @@ void pointers_free(struct pointers *pointers);
 uint64_t pointers_at(const struct pointers *pointers, uint64_t address);
 /* Whether the word at @address is in the GOT, and so keeps the value that it starts out with. */
 bool pointers_is_fixed(const struct pointers *pointers, uint64_t address);
+/* Whether the dynamic loader writes addresses into the code of @file too. */
+bool elf_file_has_text_relocations(const struct elf_file *file);

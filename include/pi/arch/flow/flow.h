@@ -94,6 +94,7 @@ struct flow_rules {
 struct flow {
 	struct elf_file *file;
 	const struct flow_rules *rules;
+	bool has_text_relocations;
 	struct idmap functions;
 	struct entrances *entrances;
 	struct idmap sites; /* the decoder's own notes by address. Each is freed with the file */
