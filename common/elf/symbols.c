@@ -19,6 +19,16 @@ static bool names_memory(const GElf_Sym *symbol, const struct elf_segment *segme
 	       (type == STT_NOTYPE && (segment->is_code || symbol->st_size));
 }
 
+/* The value of such a symbol is an offset in its section, which can pass for an address. */
+static bool is_in_unloaded_section(const struct elf_file *file, const GElf_Sym *symbol)
+{
+	GElf_Shdr section;
+
+	return symbol->st_shndx < SHN_LORESERVE &&
+	       gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), &section) &&
+	       !(section.sh_flags & SHF_ALLOC) && symbol->st_value < section.sh_size;
+}
+
 /*
  * On AArch64, "$x" marks where code starts and "$d" where data does. Either may have a ".suffix".
  */
@@ -49,7 +59,8 @@ static void add_table(struct symbols *symbols, const struct elf_file *file,
 			placed = segment_of_section(&section);
 		else
 			segment = elf_file_segment(file, symbol.st_value);
-		if (symbol.st_name >= strings.size || !names_memory(&symbol, segment))
+		if (symbol.st_name >= strings.size || !names_memory(&symbol, segment) ||
+		    is_in_unloaded_section(file, &symbol))
 			continue;
 		name = strings.bytes + symbol.st_name;
 		if (is_mapping_symbol(file, name))

@@ -69,6 +69,16 @@ jit_location() {
 	grep -qx strlen@plt names
 }
 
+@test "a symbol of a section that is not loaded names nothing" {
+	cat >notes.c <<-'END'
+		__asm__(".pushsection .notes, \"\"; .type notes, %object; notes: .zero 512; .size notes, 512; .popsection");
+		int main(void) { return 0; }
+	END
+	gcc -fPIE -pie -o notes notes.c
+	assert_equal "$(ask sym -e notes 0x10 main+0)" $'-\nmain'
+	run -1 pi-sym -e notes --lookup notes
+}
+
 @test "a symbol with no size names its own address alone" {
 	printf '.globl label\nlabel: nop\nret\n' >label.s
 	gcc -shared -nostdlib -o label.so label.s

@@ -4,7 +4,7 @@
 #include <pi/sym/index.h>
 
 /* Change the number with the layout, and whenever an answer for the same files changes. */
-#define INDEX_MAGIC "pi-sym index 2\n"
+#define INDEX_MAGIC "pi-sym index 3\n"
 
 /*
  * A table gives one or two numbers for every address. It is a list of steps, each of which holds
