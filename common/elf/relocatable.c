@@ -119,9 +119,24 @@ static bool read_relocation(Elf_Data *table, int index, GElf_Rela *rela)
 	return true;
 }
 
+/* Before DWARF 5, a list of ranges or locations ends with a pair of zeros. */
+static bool has_lists_of_pairs(const struct elf_file *file, Elf_Scn *section)
+{
+	size_t names = 0;
+	GElf_Shdr header;
+	struct str name;
+
+	if (elf_getshdrstrndx(file->elf, &names) || !gelf_getshdr(section, &header))
+		return false;
+	name = str_from(elf_strptr(file->elf, names, header.sh_name));
+	return str_ends(name, "debug_ranges") || str_ends(name, "debug_loc");
+}
+
 static bool apply_table(const struct elf_file *file, Elf_Data *table,
 			const struct symbol_table *symbols, const struct contents *contents)
 {
+	bool has_pairs = has_lists_of_pairs(file, contents->section);
+	uint64_t last_zero = UINT64_MAX;
 	GElf_Rela rela;
 
 	for (int i = 0; read_relocation(table, i, &rela); i++) {
@@ -138,6 +153,13 @@ static bool apply_table(const struct elf_file *file, Elf_Data *table,
 		if (table->d_type == ELF_T_REL)
 			memcpy(&value, contents->bytes + rela.r_offset, (size_t)size);
 		value += symbol.st_value;
+		/* An empty range at address 0 must not end its list, so it is moved to 1. */
+		if (has_pairs && !value && last_zero < rela.r_offset &&
+		    rela.r_offset - last_zero == (size_t)size) {
+			value = 1;
+			memcpy(contents->bytes + last_zero, &value, (size_t)size);
+		}
+		last_zero = value ? UINT64_MAX : rela.r_offset;
 		memcpy(contents->bytes + rela.r_offset, &value, (size_t)size);
 	}
 	return true;

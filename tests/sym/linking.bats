@@ -119,6 +119,25 @@ write_module() {
 	done
 }
 
+@test "an empty range at address 0 of a .o file does not end its list" {
+	cat >first.cc <<-'END'
+		struct Pair { long a, b; long sum() const { return a * b + a; } };
+		void use(long);
+		[[noreturn, gnu::cold]] void die();
+		extern "C" long first(Pair *pair, int n) {
+			long sum = pair->sum();
+			for (int i = 0; i < n; i++) { use(i); if (++sum == 77) die(); }
+			return sum;
+		}
+	END
+	for version in 4 5; do
+		g++ -O2 -gdwarf-$version -c first.cc
+		ask line,inlined -e first.o first+{0..47} >answers.$version
+	done
+	grep -q Pair::sum answers.5
+	diff answers.4 answers.5
+}
+
 @test "a plain address is refused where each function has a section of its own" {
 	write_module
 	gcc -O1 -g -ffunction-sections -c one.c two.c
