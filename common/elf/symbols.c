@@ -31,11 +31,15 @@ static bool is_in_unloaded_section(const struct elf_file *file, const GElf_Sym *
 
 /*
  * On AArch64, "$x" marks where code starts and "$d" where data does. Either may have a ".suffix".
+ * 32-bit ARM has "$a" and "$t" for its two kinds of code.
  */
 static bool is_mapping_symbol(const struct elf_file *file, const char *name)
 {
-	return file->machine == EM_AARCH64 && name[0] == '$' &&
-	       (name[1] == 'x' || name[1] == 'd') && (!name[2] || name[2] == '.');
+	const char *kinds = file->machine == EM_AARCH64 ? "xd"
+			    : file->machine == EM_ARM	? "atd"
+							: "";
+
+	return name[0] == '$' && name[1] && strchr(kinds, name[1]) && (!name[2] || name[2] == '.');
 }
 
 /* Takes over the strings of @table. */
@@ -55,6 +59,10 @@ static void add_table(struct symbols *symbols, const struct elf_file *file,
 		GElf_Versym version = 0;
 		const char *name, *end;
 
+		/* The low bit says that the code is Thumb, and is no part of the address. */
+		if (file->machine == EM_ARM && (GELF_ST_TYPE(symbol.st_info) == STT_FUNC ||
+						GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC))
+			symbol.st_value &= ~1ULL;
 		if (file->is_laid_out)
 			placed = segment_of_section(&section);
 		else

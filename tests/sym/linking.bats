@@ -146,6 +146,13 @@ write_module() {
 	assert_equal "$(ask sym -e two.o 0)" later
 }
 
+# bats test_tags=extra
+@test "a function of ARM's Thumb code starts at an even address" {
+	printf 'int one(int n) { return n + 1; }\nint two(int n) { return n * 3; }\n' >thumb.c
+	clang --target=armv7-linux-gnueabihf -mthumb -O1 -c thumb.c
+	assert_equal "$(ask sym,sym_offset -e thumb.o 0 2 4)" $'one|0x0\none|0x2\ntwo|0x0'
+}
+
 @test "the unwinder inflates no section that it does not need, and none beyond reason" {
 	printf '#include <unistd.h>\nint main(void) { write(1, "\\n", 1); pause(); }\n' >idle.c
 	gcc -O1 -g -fno-asynchronous-unwind-tables -o plain idle.c
