@@ -116,6 +116,26 @@ decode() {
 	done
 }
 
+@test "a label has no known predecessor, though the table that holds it is not aligned" {
+	require_x86 "these instructions"
+	cat >odd.c <<-'END'
+		#include <stdio.h>
+		#include <unistd.h>
+		__asm__(".text; .type specimens, @function; specimens: jmp *labels(,%rcx,8);"
+			"1: mov %rax, (%rsi); 2: add (%rdi), %eax; imul %eax, %eax; ret; .size specimens, . - specimens;"
+			".section .rodata; .balign 8; .byte 1; labels: .quad 1b, 2b; .text");
+		int main(void) { dprintf(1, "ready\n"); pause(); }
+	END
+	PROGRAM=$PWD/odd ABI=2 BIAS=0
+	gcc -no-pie -o odd odd.c
+	start ./odd
+	objdump -w --no-show-raw-insn --disassemble=specimens odd >listing
+	interrupt add si=0x1000
+	interrupt imul di=0x2000
+	decode op,addr
+	assert_rows 'load|0x2000'
+}
+
 @test "a copy in progress gives its two sides in turn" {
 	require_x86 "these instructions"
 	for variant in '' -32; do

@@ -3,10 +3,12 @@
  *
  * A pointer to a label is an aligned word of the file. It is either where the program reads it, or
  * the addend of the relocation that puts it there, and relocations are in a loaded segment too.
+ * A program with fixed addresses has no such relocations, so there a word at any byte counts.
  */
 #include <sys/param.h>
 
 #include <pi/arch/flow/flow.h>
+#include <pi/elf/sections.h>
 
 #define SEARCH_MAX (4ULL << 30)
 enum { CODE_SPAN_MAX = 1 << 30, CHUNK_SIZE = 64 << 10 };
@@ -25,33 +27,44 @@ void entrances_add(struct entrances *entrances, uint64_t address)
 }
 
 static void add_pointers(struct entrances *entrances, const uint8_t *bytes, size_t size,
-			 bool is_64bit)
+			 bool is_64bit, size_t stride)
 {
 	uint64_t wide;
 	uint32_t narrow;
 
-	for (size_t at = 0; is_64bit && at + sizeof(wide) <= size; at += sizeof(wide)) {
+	for (size_t at = 0; is_64bit && at + sizeof(wide) <= size; at += stride) {
 		memcpy(&wide, bytes + at, sizeof(wide));
 		entrances_add(entrances, wide);
 	}
-	for (size_t at = 0; !is_64bit && at + sizeof(narrow) <= size; at += sizeof(narrow)) {
+	for (size_t at = 0; !is_64bit && at + sizeof(narrow) <= size; at += stride) {
 		memcpy(&narrow, bytes + at, sizeof(narrow));
 		entrances_add(entrances, narrow);
 	}
+}
+
+static size_t pointer_alignment(const struct elf_file *file)
+{
+	GElf_Ehdr header;
+
+	if (gelf_getehdr(file->elf, &header) && header.e_type == ET_EXEC)
+		return 1;
+	return file->is_64bit ? 8 : 4;
 }
 
 static bool search_segment(struct entrances *entrances, const struct elf_file *file,
 			   const struct flow_rules *rules, const struct elf_segment *segment,
 			   uint8_t *chunk)
 {
+	size_t stride = pointer_alignment(file);
+
 	for (uint64_t at = 0; at < segment->file_size; at += CHUNK_SIZE) {
 		/* Chunks overlap by a word, which is longer than a jump. */
 		size_t size = MIN(segment->file_size - at, CHUNK_SIZE + sizeof(uint64_t));
-		size_t skew = MIN(-segment->address % (file->is_64bit ? 8 : 4), size);
+		size_t skew = MIN(-segment->address % stride, size);
 
 		if (!elf_file_read_at(file, segment->offset + at, chunk, size))
 			return false;
-		add_pointers(entrances, chunk + skew, size - skew, file->is_64bit);
+		add_pointers(entrances, chunk + skew, size - skew, file->is_64bit, stride);
 		if (segment->is_code)
 			rules->add_jumps(entrances, (struct str){ (const char *)chunk, size },
 					 segment->address + at);
