@@ -27,6 +27,23 @@ turn_to_child() {
 	PID=$(pi-ps -H -o pid -w "ppid=$PID")
 }
 
+# Runs pi-stack, and hands the lock to the first thread between the look at it and the first stop.
+look_during_handover() {
+	local target tracer
+	start "$FIXTURES/stacks" handover
+	target=$PID
+	eventually pi-ps -T -w "tid=$target" -w syscall=futex "$target"
+	spawn strace -f -o trace -e trace=ptrace -e inject=ptrace:signal=STOP:when=1 \
+		pi-stack -H -O rows -w "tid=$target" "$@" "$target"
+	tracer=$PID
+	eventually grep -qs 'stopped by SIGSTOP' trace
+	touch go
+	eventually pi-ps -T -w "tid=$target" -w "syscall=$PAUSE" "$target"
+	turn_to_child
+	eventually run -1 kill -CONT "$PID"
+	wait "$tracer"
+}
+
 @test "the default columns" {
 	asleep "$FIXTURES/process" rest
 	run -0 pi-stack "$PID"
@@ -86,6 +103,11 @@ turn_to_child() {
 		assert_rows 'holds-first|second_lock|holds-second|1' 'holds-second|first_lock|holds-first|1' 'on-condition|condition|-|0'
 		pi-sym -w "tid=$PID" -w data_sym=first_lock -w owner!=- -w deadlock=0 <rows
 	done
+}
+
+@test "a thread that has just got its lock is in no deadlock with itself" {
+	look_during_handover -o owner,deadlock,loc
+	assert_equal "$(cut -f1,2 rows)" "$(rows '-|0')"
 }
 
 @test "owners in another pid namespace have our numbers" {

@@ -148,6 +148,7 @@ bool snapshot_of_core(struct snapshot *snapshot, const char *path,
 		vec_push(&snapshot->threads, thread);
 	}
 	find_lock_owners(snapshot);
+	find_deadlocks(snapshot);
 	find_gil_holders(snapshot);
 	return true;
 }

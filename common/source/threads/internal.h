@@ -28,8 +28,10 @@ void note_futex_wait(struct thread_shot *thread, const uint64_t *arguments);
 /* Notes who holds the lock on a file that @task, a thread of @process, waits for. */
 void note_file_lock_wait(struct snapshot *snapshot, struct thread_shot *thread,
 			 struct process *process, struct process *task);
-/* Finds the thread that holds each awaited mutex, and marks the threads that are deadlocked. */
+/* Finds the thread that holds each awaited mutex. */
 void find_lock_owners(struct snapshot *snapshot);
+/* Marks the threads whose owners lead back to them. */
+void find_deadlocks(struct snapshot *snapshot);
 
 /* Reads the state of Python's locks, through thread @tid. */
 void read_gils(struct snapshot *snapshot, pid_t tid);

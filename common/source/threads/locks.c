@@ -98,7 +98,11 @@ void find_lock_owners(struct snapshot *snapshot)
 			idmap_put(&by_inner_tid, thread->inner_tid, thread);
 	vec_foreach(thread, &snapshot->threads)
 		thread->owner = idmap_get(&by_inner_tid, read_owner(snapshot, thread));
+	idmap_clear(&by_inner_tid, NULL);
+}
+
+void find_deadlocks(struct snapshot *snapshot)
+{
 	vec_foreach(thread, &snapshot->threads)
 		thread->is_deadlocked = is_in_cycle(thread, snapshot->threads.len);
-	idmap_clear(&by_inner_tid, NULL);
 }

@@ -101,13 +101,22 @@ static void forget_kernel_frames(struct thread_shot *thread)
 	thread->kernel = (struct kernel_frames){ 0 };
 }
 
+static void forget_wait(struct thread_shot *thread)
+{
+	thread->syscall.len = thread->wchan.len = 0;
+	thread->futex = 0;
+	thread->owner = NULL;
+	thread->file_lock_owner = 0;
+	thread->is_deadlocked = false;
+	forget_kernel_frames(thread);
+}
+
 /* Returns whether it was blocked throughout. */
 static bool look_once(struct taking *taking, struct thread_shot *thread)
 {
 	struct process *task = &taking->task;
 
-	thread->syscall.len = thread->wchan.len = 0;
-	forget_kernel_frames(thread);
+	forget_wait(thread);
 	if (process_open_thread(task, taking->process, thread->tid) || !process_stat(task))
 		return true;
 	thread->stat = task->stat;
@@ -190,20 +199,45 @@ static bool needs_other_stack(const struct taking *taking, const struct thread_s
 	       runtime_state(&taking->snapshot->process.space, &go_runtime);
 }
 
+static void stop_alone(struct taking *taking, struct thread_shot *thread, bool *has_complained)
+{
+	threads_hold(thread, 1, copy_stopped, taking);
+	after_stop(taking, thread, has_complained);
+	if (needs_other_stack(taking, thread))
+		threads_hold(thread, 1, walk_stopped, taking);
+}
+
+/* A waiter that has run since the look at it may itself hold the lock by now. */
+static void find_owners_of_resting(struct taking *taking)
+{
+	find_lock_owners(taking->snapshot);
+	vec_foreach(thread, &taking->snapshot->threads)
+		if (thread->owner && !has_rested(taking, thread))
+			thread->owner = NULL;
+	find_deadlocks(taking->snapshot);
+}
+
+/* A stop makes a thread run, so one that waits on a futex is stopped after the owners are found. */
 static void take_threads(struct taking *taking)
 {
 	struct snapshot *snapshot = taking->snapshot;
 	enum stop_policy policy = taking->options->policy;
+	VEC(struct thread_shot *) waiters = { 0 };
 	bool has_complained = false;
 
 	vec_foreach(thread, &snapshot->threads) {
-		if (look(taking, thread) && policy == STOP_IF_NEEDED) {
-			threads_hold(thread, 1, copy_stopped, taking);
-			after_stop(taking, thread, &has_complained);
-			if (needs_other_stack(taking, thread))
-				threads_hold(thread, 1, walk_stopped, taking);
-		}
+		if (!look(taking, thread) || policy != STOP_IF_NEEDED)
+			continue;
+		if (thread->futex)
+			vec_push(&waiters, thread);
+		else
+			stop_alone(taking, thread, &has_complained);
 	}
+	find_owners_of_resting(taking);
+	vec_foreach(waiter, &waiters)
+		if (has_rested(taking, *waiter) || look(taking, *waiter))
+			stop_alone(taking, *waiter, &has_complained);
+	vec_free(&waiters);
 	if (policy == STOP_ALL_AT_ONCE && !snapshot->is_memory_locked) {
 		threads_hold(snapshot->threads.at, snapshot->threads.len, copy_stopped, taking);
 		vec_foreach(thread, &snapshot->threads)
@@ -277,7 +311,6 @@ int snapshot_take(struct snapshot *snapshot, struct process *process,
 	if (options->wants_runtimes)
 		runtimes_search(&snapshot->process.space);
 	take_threads(&taking);
-	find_lock_owners(snapshot);
 	find_gil_holders(snapshot);
 	process_free(&taking.task);
 	vec_free(&tids);
