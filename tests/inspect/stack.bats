@@ -110,6 +110,18 @@ look_during_handover() {
 	assert_equal "$(cut -f1,2 rows)" "$(rows '-|0')"
 }
 
+@test "a wait that has ended before the stop is not shown beside the stack of the stop" {
+	look_during_handover --freeze -o syscall,waits_on,futex,stack
+	assert_equal "$(cut -f1-3 rows)" "$(rows '-|-|-')"
+	assert_regex "$(cut -f4 rows | sed '1i stack' | pi-sym -H -o stack)" ';run_handover;.*pause'
+}
+
+@test "--freeze shows the waits of the threads that have not moved" {
+	asleep "$FIXTURES/stacks" deadlock
+	pi-stack -H -o tid,syscall,waits_on,owner,deadlock "$PID" >expected
+	assert_equal "$(pi-stack -H --freeze -o tid,syscall,waits_on,owner,deadlock "$PID")" "$(<expected)"
+}
+
 @test "owners in another pid namespace have our numbers" {
 	require_namespaces
 	start unshare -pf --kill-child "$FIXTURES/stacks" deadlock

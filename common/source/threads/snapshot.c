@@ -72,9 +72,11 @@ bool thread_parse_blocked(struct thread_shot *thread, struct str text, const str
 		count++;
 	if (count < 2)
 		return false;
-	if (words[count - 1]) {
-		register_set(&thread->registers, arch->sp, words[count - 2]);
-		register_set(&thread->registers, arch->ip, words[count - 1]);
+	thread->blocked_sp = words[count - 2];
+	thread->blocked_ip = words[count - 1];
+	if (thread->blocked_ip) {
+		register_set(&thread->registers, arch->sp, thread->blocked_sp);
+		register_set(&thread->registers, arch->ip, thread->blocked_ip);
 	}
 	if (count == ARRAY_SIZE(words) &&
 	    call_awaits_futex(arch_syscall_name(arch, number), words[1]))
@@ -161,9 +163,21 @@ static bool look(struct taking *taking, struct thread_shot *thread)
 	       (options->wants_frames && (!is_blocked || thread->frames.needed_register));
 }
 
+/* A stop may point a thread at the instruction of its system call again. */
+static bool stopped_elsewhere(const struct thread_shot *thread)
+{
+	enum { CALL_SIZE_MAX = 4 };
+	const struct registers *registers = &thread->registers;
+
+	return register_get(registers, registers->arch->sp) != thread->blocked_sp ||
+	       thread->blocked_ip - register_get(registers, registers->arch->ip) > CALL_SIZE_MAX;
+}
+
 static void after_stop(struct taking *taking, struct thread_shot *thread, bool *has_complained)
 {
 	if (!thread->stop_error) {
+		if (stopped_elsewhere(thread))
+			forget_wait(thread);
 		/*
 		 * One that goes back to the call that it was in leaves its callers' frames alone.
 		 */

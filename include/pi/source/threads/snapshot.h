@@ -44,8 +44,9 @@ struct thread_shot {
 	struct proc_stat stat;
 	struct buf syscall, wchan; /* ready to print */
 	struct registers registers;
-	struct buf stack, captured; /* the second by its runtimes, while it was stopped */
-	uint64_t activity;	    /* changes if it runs */
+	uint64_t blocked_sp, blocked_ip; /* where /proc last showed it */
+	struct buf stack, captured;	 /* the second by its runtimes, while it was stopped */
+	uint64_t activity;		 /* changes if it runs */
 	struct backtrace frames;
 	struct kernel_frames kernel;
 	int64_t held;	/* nanoseconds for which we stopped it, or 0 */
