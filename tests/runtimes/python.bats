@@ -201,6 +201,20 @@ with_deep_stack() {
 	assert_between 10 "$(count_rows 'F["stack"] ~ /<module>;naps;/' named)" 1000
 }
 
+@test "a process's first wait has Python's frames, though no sample came before it" {
+	require_bpf
+	# shellcheck disable=SC2016 # for the inner shell
+	observe rows pi-prof --off-cpu -- bash -c 'python3 "$0" late_nap & until [[ -e go ]]; do sleep 0.01; done; wait' "$SCRIPTS/busy.py"
+	eventually test -d begun
+	# The shell's rows show that pi-prof has read this far, and then that it has acted on that.
+	for _ in 1 2; do
+		eventually pi-rows rows -w "time>$(date +%s.%N)"
+	done
+	touch go
+	wait "$OBSERVER"
+	pi-sym -w 'stack~<module>;late_nap;.*sleep' <rows
+}
+
 @test "with neither BPF nor a stop there are native frames only, and a terminal is told of the flag" {
 	require_ordinary_user
 	require_perf

@@ -50,6 +50,23 @@ static bool looks_like_python(char *const *command)
 	return false;
 }
 
+static void look_for_python(struct sampled_runtimes *runtimes, pid_t pid)
+{
+	struct tracked *process = tracker_find(runtimes->session->tracker, pid);
+	struct python_layout *layout;
+
+	if (!process)
+		return;
+	runtimes_search(&process->space);
+	layout = python_layout_of(&process->space);
+	if (!layout)
+		return;
+	runtimes->has_found_python = true;
+	load_probe(runtimes);
+	if (runtimes->probe)
+		frame_probe_add_python(runtimes->probe, pid, layout);
+}
+
 void sampled_runtimes_open(struct sampled_runtimes *runtimes, struct session *session,
 			   const struct profiler_options *options)
 {
@@ -61,19 +78,8 @@ void sampled_runtimes_open(struct sampled_runtimes *runtimes, struct session *se
 		return;
 	if (looks_like_python(options->command))
 		load_probe(runtimes);
-	vec_foreach(pid, capture_processes(session->capture)) {
-		struct tracked *process = tracker_find(session->tracker, *pid);
-		struct python_layout *layout;
-
-		if (!process)
-			continue;
-		runtimes_search(&process->space);
-		layout = python_layout_of(&process->space);
-		if (layout)
-			load_probe(runtimes);
-		if (layout && runtimes->probe)
-			frame_probe_add_python(runtimes->probe, *pid, layout);
-	}
+	vec_foreach(pid, capture_processes(session->capture))
+		look_for_python(runtimes, *pid);
 	runtimes->last_seen = runtimes->probe ? capture_now(session->capture) : 0;
 }
 
@@ -107,7 +113,7 @@ void sampled_runtimes_unwind(struct sampled_runtimes *runtimes, struct backtrace
 	layout = python_layout_of(&process->space);
 	if (!layout)
 		return;
-	runtimes->wants_probe = true;
+	runtimes->wants_probe = runtimes->has_found_python = true;
 	is_missed = python_frames_were_missed(&process->space);
 	if (runtimes->probe)
 		frame_probe_add_python(runtimes->probe, process->pid, layout);
@@ -119,9 +125,25 @@ void sampled_runtimes_unwind(struct sampled_runtimes *runtimes, struct backtrace
 	runtimes->missed_samples += is_missed;
 }
 
+/* With no samples on the CPU, a process would be recognised only by its first wait, too late. */
+static void look_before_waits(struct sampled_runtimes *runtimes)
+{
+	const struct profiler_options *options = runtimes->options;
+	struct pids pids = { 0 };
+
+	if (options->on_cpu || options->runtime == RUNTIME_NONE ||
+	    runtimes->session->scope->is_machine || (runtimes->has_tried_probe && !runtimes->probe))
+		return;
+	tracker_list(runtimes->session->tracker, &pids);
+	vec_foreach(pid, &pids)
+		look_for_python(runtimes, *pid);
+	vec_free(&pids);
+}
+
 void sampled_runtimes_step(struct sampled_runtimes *runtimes)
 {
 	forget_held(runtimes);
+	look_before_waits(runtimes);
 	if (runtimes->wants_probe)
 		load_probe(runtimes);
 	if (runtimes->probe)

@@ -10,7 +10,7 @@ struct sampled_runtimes {
 
 	struct frame_probe *probe; /* or NULL */
 	struct refusal why_no_probe;
-	bool wants_probe, has_tried_probe;
+	bool wants_probe, has_tried_probe, has_found_python;
 	uint64_t last_seen; /* when a process with a runtime was last sampled */
 	uint64_t python_samples, missed_samples, missed_calls_to_c;
 	bool has_reported_refusal;

@@ -226,7 +226,7 @@ static void step(struct ledger *ledger, bool is_last)
 	 */
 	if (profiler->runtimes.probe)
 		profiler->session.plan.is_cpu_wide = profiler->session.scope->is_machine;
-	if (profiler->runtimes.probe && profiler->runtimes.python_samples &&
+	if (profiler->runtimes.probe && profiler->runtimes.has_found_python &&
 	    !waits->settings.sends_every_place)
 		follow_python(profiler, waits);
 	if (is_last)
