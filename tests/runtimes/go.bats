@@ -115,6 +115,16 @@ profile_at_length() {
 	assert_share 99 "F[\"stack\"] ~ /^runtime.goexit[^;]*;$(from second);second_work\$/" 'F["sym"] == "second_work"' named
 }
 
+@test "by BPF, waits in C have Go's callers once their thread has been seen" {
+	require_bpf
+	start "$CALLS" naps 1
+	observe rows pi-prof --off-cpu "$PID"
+	has_callers() {
+		pi-sym -q -w 'stack~^runtime.goexit.*;main.main;main.nap;.*;usleep;' <rows
+	}
+	eventually has_callers
+}
+
 @test "pi-stack follows a running thread from C to its goroutine" {
 	start "$CALLS" forever 100000000000
 	in_c() {

@@ -73,7 +73,7 @@ void frame_probe_follow_switches(struct frame_probe *probe)
 	struct refusal why;
 
 	if (!probe_start(probe->probe, &why))
-		diag_skip("waits will lack Python's frames: %s", why.cause);
+		diag_skip("waits will lack the frames of Python and Go: %s", why.cause);
 }
 
 void frame_probe_add_python(struct frame_probe *probe, pid_t pid, struct python_layout *layout)

@@ -42,6 +42,7 @@ int at_sample(void)
 SEC("raw_tp/sched_switch")
 int at_switch(void)
 {
-	send_chain();
+	if (!send_chain())
+		send_goroutine();
 	return 0;
 }

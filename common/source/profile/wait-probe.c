@@ -185,8 +185,8 @@ static void end_all_waits(struct ledger *ledger, struct wait_probe *waits)
 	buf_free(&nothing);
 }
 
-/* Python's frames are read at each switch, and go with the place that is sent at that moment. */
-static void follow_python(struct profiler *profiler, struct wait_probe *waits)
+/* A runtime's frames are read at each switch, and go with the place that is sent then. */
+static void follow_runtimes(struct profiler *profiler, struct wait_probe *waits)
 {
 	frame_probe_follow_switches(profiler->runtimes.probe);
 	waits->settings.sends_every_place = true;
@@ -226,9 +226,10 @@ static void step(struct ledger *ledger, bool is_last)
 	 */
 	if (profiler->runtimes.probe)
 		profiler->session.plan.is_cpu_wide = profiler->session.scope->is_machine;
-	if (profiler->runtimes.probe && profiler->runtimes.has_found_python &&
+	if (profiler->runtimes.probe &&
+	    (profiler->runtimes.has_found_python || profiler->runtimes.missed_calls_to_c) &&
 	    !waits->settings.sends_every_place)
-		follow_python(profiler, waits);
+		follow_runtimes(profiler, waits);
 	if (is_last)
 		end_all_waits(ledger, waits);
 	else if (ledger->rate && !profiler->options->rate.frequency &&
@@ -310,7 +311,7 @@ bool wait_probe_open(struct ledger *ledger, struct event_plan *plan, struct refu
 	vec_push(&ledger->fds, *probe_pollfd(waits->probe));
 	capture_set_supplier(session->capture, supply, waits);
 	if (profiler->runtimes.probe) {
-		follow_python(profiler, waits);
+		follow_runtimes(profiler, waits);
 	} else {
 		/*
 		 * A thread's own clock would be set at each switch, which costs more than all else.
