@@ -17,21 +17,28 @@ struct type *member_contents(const struct member *member)
 	return stored_in(member->type);
 }
 
-/* Whether @type ends in an array that goes on beyond it. Older C gives that a length of 1. */
-static bool ends_open(struct type *type)
+/* The array that ends @type and may go on beyond it, or NULL. Older C gives that a length of 1. */
+static struct type *open_end(struct type *type)
 {
 	for (int depth = 0; depth < TYPE_DEPTH_MAX; depth++) {
 		const struct members *members;
 
-		if (type->shape == SHAPE_ARRAY)
-			return type->is_open_ended ||
-			       (type->size && type->size == type_target(type)->size);
+		if (type->shape == SHAPE_ARRAY) {
+			bool has_one = type->size && type->size == type_target(type)->size;
+
+			return type->is_open_ended || has_one ? type : NULL;
+		}
 		members = type->shape == SHAPE_STRUCT ? type_members(type) : NULL;
 		if (!members || !members->len)
-			return false;
+			return NULL;
 		type = members->at[members->len - 1].type;
 	}
-	return false;
+	return NULL;
+}
+
+static bool ends_open(struct type *type)
+{
+	return open_end(type);
 }
 
 bool member_is_touched(struct type *parent, const struct member *member, uint64_t offset,
@@ -182,6 +189,22 @@ static bool scalar_field(const struct pointee *pointee, struct type *type, struc
 	return suits_elements(type->size, field->width) && try_offset(type, offset, fixed, field);
 }
 
+/*
+ * An array of 1 at the end of @type may be just that. A stride of whole structs can then be through
+ * an array of them, where the access is to another member than @field.
+ */
+static bool may_be_other_member(struct type *type, const struct pointee *pointee,
+				const struct field *field)
+{
+	const struct type *array = open_end(type);
+	struct field other = *field;
+
+	return array && !array->is_open_ended && array->size < type->size &&
+	       pointee->stride % type->size == 0 &&
+	       try_offset(type, modulo(pointee->offset, type->size), fixed, &other) &&
+	       other.offset != field->offset;
+}
+
 bool pointee_field(const struct pointee *pointee, uint32_t width, struct field *field)
 {
 	struct type *type = stored_in(pointee->type);
@@ -203,7 +226,7 @@ bool pointee_field(const struct pointee *pointee, uint32_t width, struct field *
 	if (pointee->is_pair && try_pair(type, pointee->offset, stride, field))
 		return true;
 	if (try_inner_array(type, pointee->offset, (struct steps){ stride, pointee->leap }, field))
-		return true;
+		return !may_be_other_member(type, pointee, field);
 	return type->size && stride % type->size == 0 &&
 	       try_offset(type, modulo(pointee->offset, pointee->is_lone ? stride : type->size),
 			  fixed, field);

@@ -113,6 +113,18 @@ assert_forms() {
 	done
 }
 
+@test "an array of structs that end in an array of one is not taken for that array" {
+	cat >rows.c <<-'END'
+		struct Row { long key, value, extra[1]; };
+		long of_row(struct Row *rows, long i) { return rows[i].value; }
+		long of_extra(struct Row *rows, long i) { return rows[i].extra[0]; }
+		long in_extra(struct Row *row, long i) { return row->extra[i - 1]; }
+	END
+	gcc -O2 -g -shared -o forms rows.c
+	assert_regex "$(answers field of_row)" '^(-|Row.value)$'
+	assert_equal "$(answers field of_extra) $(answers field in_extra)" 'Row.extra[] Row.extra[]'
+}
+
 @test "an access to the stack is named by its local variable" {
 	for compiler in gcc clang; do
 		build "$compiler" -O2 -fno-stack-protector
