@@ -78,7 +78,7 @@ static void measure_array(struct type *array, struct die range)
 		if (!die_number(&range, AT_COUNT, &count) &&
 		    die_number(&range, AT_UPPER_BOUND, &upper))
 			count = upper - lower + 1;
-		array->is_open_ended |= !count || __builtin_mul_overflow(size, count, &size);
+		array->is_open_ended |= __builtin_mul_overflow(size, count, &size) || !count;
 		array->dimensions++;
 	}
 	/* Rust and Go give the size of an array that is truly empty. */

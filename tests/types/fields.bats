@@ -134,6 +134,17 @@ assert_forms() {
 	done
 }
 
+# bats test_tags=extra
+@test "an empty array of Rust's has no bytes, and so is never the member" {
+	cat >empty.rs <<-'END'
+		#[repr(C)] pub struct Row { before: [u64; 0], key: u64, value: u64, after: [u64; 0] }
+		#[no_mangle] pub fn key(row: &Row) -> u64 { row.key }
+		#[no_mangle] pub unsafe fn value(rows: *const Row, i: usize) -> u64 { (*rows.add(i)).value }
+	END
+	rustc -A warnings -O -g --crate-type cdylib -o forms empty.rs
+	assert_equal "$(answers field key) $(answers field value)" 'empty::Row.key empty::Row.value'
+}
+
 @test "functions that were folded into one get no field, and aliases keep theirs" {
 	build clang -O2 -ffunction-sections -fuse-ld=lld -Wl,--icf=all
 	assert_equal "$(address_of forms weigh)" "$(address_of forms squeeze)"
