@@ -2,8 +2,9 @@
 #include <pi/cli/cli.h>
 #include <pi/cli/observe.h>
 #include <pi/rows/allocation.h>
+#include <pi/source/units.h>
 
-static struct census_options options = { .period = 512 << 10 };
+static struct census_options options = { .period = DEFAULT_BYTES_PERIOD };
 static struct choice event = { census_event_names, CENSUS_LIVE };
 
 static const struct flag flags[] = {

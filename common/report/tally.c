@@ -70,6 +70,9 @@ void weigher_begin_table(struct weigher *weigher, const struct input *input)
 	weigher->op_at = columns_find_id(&input->columns, COL_OP);
 	weigher->pid_at = columns_find_id(&input->columns, COL_PID);
 	weigher->time_at = columns_find_id(&input->columns, COL_TIME);
+	weigher->has_each_block = columns_find_id(&input->columns, COL_SIZE) >= 0 ||
+				  columns_find_id(&input->columns, COL_ADDR) >= 0 ||
+				  columns_find_id(&input->columns, COL_LIFETIME) >= 0;
 	weigher->event.len = 0;
 }
 
@@ -136,6 +139,10 @@ void weigher_square(struct weigher *weigher, const struct input *input, struct t
 	double each = tally->count > DECIMAL_ONE ? weight / real_of(tally->count) : weight;
 	bool is_wait = event_is_wait(event_of(weigher, input));
 
+	/* The samples of a stack share a row, which does not say how many they are. */
+	if (each > DEFAULT_BYTES_PERIOD && !weigher->has_each_block &&
+	    event_is_memory(event_of(weigher, input)))
+		each = DEFAULT_BYTES_PERIOD;
 	if (each > 0 && (weigher->least_weight <= 0 || each < weigher->least_weight))
 		weigher->least_weight = each;
 	tally->squares = is_wait ? 0 : weight * each;

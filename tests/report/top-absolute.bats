@@ -106,6 +106,16 @@ pi-top: grew by 100.00% of the earlier total, which is more than 5: [total]"
 	run -3 gate 5 --diff <(blocks 1000000) < <(blocks 2000000)
 }
 
+@test "a leak at one stack fails the gate, though it is only one row" {
+	leak() {
+		rows "event|period|sym${2:+|size}" "live|$1|remember${2:+|$2}"
+	}
+	run -3 gate 5 --diff <(leak 50000000) < <(leak 100000000)
+	run -0 gate 5 --diff <(leak 50000000) < <(leak 60000000)
+	# A row with a size is one sample, whatever it weighs.
+	run -0 gate 5 --diff <(leak 50000000 64) < <(leak 100000000 64)
+}
+
 @test "stacks, saved tables and windows compare as rows do" {
 	printf '%s\n' 'main;f 100' 'main 100' >before
 	run -0 pi-top -H --inclusive --absolute --diff before -o sym,before,after <<<'main;f 300'

@@ -34,6 +34,7 @@ struct weigher {
 	struct buf unit;
 	bool is_mixed;
 	bool has_loads, has_stores;
+	bool has_each_block; /* a row of allocations is one sample, not all those of a stack */
 	struct idmap snapshot_times; /* a hash of the last, by a hash of the pid */
 	bool has_added_snapshots;
 	bool keeps_times_apart; /* the caller adds up only rows of one time */

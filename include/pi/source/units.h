@@ -10,6 +10,9 @@
 #define TIME_UNIT "nanoseconds"
 #define BYTES_UNIT "bytes"
 
+/* The mean bytes between samples of allocations, unless the user gives another. */
+#define DEFAULT_BYTES_PERIOD (512 << 10)
+
 /* Returns a plural, such as "cycles". It may point into @event. */
 struct str event_unit(struct str event);
 /* Whether the periods of @event are time. */
