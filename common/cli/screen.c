@@ -9,6 +9,7 @@
 
 #include <pi/base/file.h>
 #include <pi/cli/screen.h>
+#include <pi/table/writer.h>
 
 #include "internal.h"
 
@@ -174,7 +175,8 @@ void screen_draw_table(const char *status, struct str table, size_t *height)
 	size_t lines = 0;
 
 	buf_printf(&picture, "\033[7m%-*.*s\033[m\n", width, width, status);
-	buf_add(&picture, table);
+	/* The terminal would put the last character of a long line in its last cell. */
+	put_cut_lines(&picture, table, (size_t)width);
 	for (size_t i = 0; i < picture.len; i++)
 		lines += picture.data[i] == '\n';
 	*height = MAX(*height, lines);

@@ -4,6 +4,7 @@
 
 #include <pi/base/escape.h>
 #include <pi/base/short-names.h>
+#include <pi/table/writer.h>
 
 #include "formats.h"
 
@@ -90,6 +91,21 @@ static size_t clip(struct str *text, size_t limit)
 	}
 	text->len = used;
 	return width;
+}
+
+void put_cut_lines(struct buf *out, struct str lines, size_t width)
+{
+	while (lines.len) {
+		struct str line = str_cut(&lines, '\n'), shown = line;
+		bool is_cut;
+
+		clip(&shown, width);
+		is_cut = width && shown.len < line.len;
+		if (is_cut)
+			clip(&shown, width - 1);
+		buf_add(out, shown);
+		buf_add_text(out, is_cut ? "+\n" : "\n");
+	}
 }
 
 void grid_add_header(struct grid *grid, const struct columns *columns)

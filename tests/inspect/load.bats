@@ -120,6 +120,16 @@ press() {
 	lists small large
 }
 
+@test "on a terminal a line of --top that is too long ends in +, not in another column's digit" {
+	start "$FIXTURES/process" named small
+	open_terminal
+	type_in "pi-ps --top 1 -i 0.05 -s pid -o pid,cpu_percent,wait_percent,switch_rate,fault_rate,mem_percent,write_rate,read_rate,threads $PID"
+	eventually shows "^ *$PID "
+	term send-keys p
+	eventually shows 'paused,'
+	assert_equal "$(shows '^.{79}\+$')" 2
+}
+
 @test "on a terminal Ctrl-C and --count end --top too, and --format table is not redrawn" {
 	start "$FIXTURES/process" named small
 	open_terminal

@@ -28,6 +28,8 @@ struct writer;
 struct writer *writer_new(int fd, bool replace, const struct row_options *options);
 /* Makes a writer that appends to @text, with tables fitted to a screen of @width. */
 struct writer *writer_to_text(struct buf *text, size_t width, const struct row_options *options);
+/* Appends @lines of a table. One that is wider than @width is cut, and ends in '+'. */
+void put_cut_lines(struct buf *out, struct str lines, size_t width);
 void writer_free(struct writer *writer);
 enum row_format writer_format(const struct writer *writer);
 
