@@ -186,6 +186,14 @@ assert_nothing_to_gain() {
 	assert_nothing_to_gain Padded
 }
 
+@test "--suggest keeps padding that is called _, as Go's is" {
+	sed -i 's/pad\[56]/_[56]/' structs.c
+	gcc -O2 -g -shared -fcf-protection=none -Wl,--build-id -o structs structs.c
+	samples 50 store Padded_head
+	samples 50 store Padded_tail
+	assert_nothing_to_gain Padded
+}
+
 @test "a terminal gets bars, within 80 columns" {
 	samples 10 store Wide_id
 	samples 5 load Wide_price

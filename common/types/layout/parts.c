@@ -182,13 +182,19 @@ static void add_virtual_bases(struct layout *layout)
 	vec_push(&layout->parts, rest);
 }
 
+/* Go calls its padding _. */
+static bool is_named_as_padding(const char *name)
+{
+	return strcasestr(name, "pad") || !strcmp(name, "_") || str_starts(str_from(name), "_[");
+}
+
 static void number_sections(struct layout *layout)
 {
 	uint32_t section = 0;
 
 	vec_foreach(part, &layout->parts) {
 		section += part->alignment >= CACHE_LINE_BYTES ||
-			   (part->size >= CACHE_LINE_BYTES / 2 && strcasestr(part->name, "pad"));
+			   (part->size >= CACHE_LINE_BYTES / 2 && is_named_as_padding(part->name));
 		part->section = section;
 	}
 }
