@@ -122,6 +122,20 @@ in_order_of_time() {
 	assert_regex "$stderr" 'bytes: 384, 384'
 }
 
+@test "--suggest puts no member in the padding of a base class that keeps it" {
+	cat >based.cc <<-'END'
+		struct alignas(64) Base { long count; };
+		struct Derived : Base { long first; char cold[200]; long last; };
+		extern "C" long first(Derived *p) { return p->first; }
+		extern "C" long last(Derived *p) { return p->last; }
+	END
+	g++ -O2 -g -shared -fPIC -fcf-protection=none -Wl,--build-id -o structs based.cc
+	samples 50 load first
+	samples 40 load last
+	run -0 pi-layout --suggest -q -H -o field,field_offset -w 'count>0' <input
+	assert_rows 'Derived.first|64' 'Derived.last|72'
+}
+
 @test "--suggest keeps a vector as aligned as it was" {
 	cat >vector.c <<-'END'
 		typedef float lanes __attribute__((vector_size(32)));

@@ -296,11 +296,24 @@ static void leave_line(struct plan *plan, struct arrangement *arrangement)
 	arrangement->size = start;
 }
 
+/* A base class keeps its padding to itself if the member after it was not put there. */
+static void pass_base(const struct plan *plan, struct arrangement *arrangement)
+{
+	const struct item *next = plan->items;
+
+	while (next < plan->items + plan->count && next->is_placed)
+		next++;
+	if (arrangement->size && next < plan->items + plan->count &&
+	    next_offset(arrangement, next) < next->part->offset)
+		arrangement->size = next->part->offset;
+}
+
 static void place_all(struct plan *plan, struct arrangement *arrangement, bool parts_neighbours)
 {
 	for (struct item *item = plan->items; item < plan->items + plan->count; item++)
 		if (item->part->freedom == PART_STAYS_FIRST)
 			place(arrangement, item, item->part->offset);
+	pass_base(plan, arrangement);
 	for (uint32_t group = 0; group < plan->groups; group++) {
 		place_group(plan, arrangement, group);
 		if (plan->groups > 1 || parts_neighbours)
