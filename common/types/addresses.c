@@ -171,6 +171,17 @@ static bool may_be_member(const struct pointee *pointee, const struct field *fie
 	       (pointee->is_lone || (!pointee->offset && field->type->size > 1));
 }
 
+/* Below the control bytes of Rust's hash table lie its buckets, and no more such bytes. */
+static bool is_below_control_bytes(const struct pointees *all, const struct pointee *pointee)
+{
+	if (pointee->grows_down || pointee->offset >= 0 || pointee->type->size != 1)
+		return false;
+	for (size_t i = 0; i < all->count; i++)
+		if (all->at[i].grows_down)
+			return true;
+	return false;
+}
+
 /*
  * Chooses among what @address points into. The outermost type says most, and a pointer to a scalar
  * says least, since it may be to any member. Returns NULL, or why there is no answer.
@@ -188,7 +199,8 @@ static const char *choose_field(const struct holding *address, uint32_t width, s
 		struct field *field = &fields[count];
 
 		if (!pointee_field(pointee, width, field) ||
-		    (pointee->may_be_head && is_link(field)))
+		    (pointee->may_be_head && is_link(field)) ||
+		    is_below_control_bytes(&address->pointees, pointee))
 			continue;
 		if (type_is_aggregate(field_of_element(*field).type)) {
 			*field = field_of_element(*field);

@@ -208,6 +208,9 @@ void holding_learn(struct holding *holding, struct pointee pointee)
 	/* A null pointer may share its register with a counter that starts at 0. */
 	if (holding_is_exact(holding, HOLDS_NUMBER))
 		return;
+	/* LLVM may describe a pointer to a member by a loop's index alone, without the base. */
+	if (holding->kind == HOLDS_NUMBER && pointee.is_lone && type_is_scalar(pointee.type))
+		return;
 	if (holding->kind == HOLDS_NUMBER || holding->kind == HOLDS_DISTANCE)
 		*holding = holding_anything();
 	add_pointee(&holding->pointees, pointee);

@@ -125,6 +125,33 @@ assert_forms() {
 	assert_equal "$(answers field of_extra) $(answers field in_extra)" 'Row.extra[] Row.extra[]'
 }
 
+@test "a pointer that DWARF describes by an index alone does not hide the array" {
+	cat >indexed.c <<-'END'
+		struct Row { long key, value, spare; };
+		long sum(struct Row *rows, long size) {
+			long total = 0;
+			for (long at = 0; at < size; at += sizeof(*rows)) {
+				long *value = (long *)(at + 8);
+				total += ((struct Row *)((char *)rows + at))->value;
+			}
+			return total;
+		}
+	END
+	gcc -O1 -fno-ivopts -g -shared -o forms indexed.c
+	assert_equal "$(answers field sum)" Row.value
+}
+
+@test "a hash table's bucket is not one of its control bytes, which a newer Rust calls Tag" {
+	cat >table.cc <<-'END'
+		struct Entry { long key, value; };
+		struct Tag { char bits; };
+		template <class T> struct RawTable { Tag *ctrl; };
+		extern "C" long value(RawTable<Entry> *table, long i) { return ((Entry *)table->ctrl)[-i - 1].value; }
+	END
+	g++ -O2 -g -shared -o forms table.cc
+	assert_equal "$(answers field value)" 'RawTable<Entry>.ctrl Entry.value'
+}
+
 @test "an access to the stack is named by its local variable" {
 	for compiler in gcc clang; do
 		build "$compiler" -O2 -fno-stack-protector
