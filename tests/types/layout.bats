@@ -2,6 +2,11 @@
 
 load ../helpers
 
+# build COMPILER ARGUMENT...: makes "structs".
+build() {
+	"$@" -O2 -g -shared -fPIC -fcf-protection=none -Wl,--build-id -o structs
+}
+
 before_each() {
 	cat >structs.c <<-'END'
 		#define STORE(type, member) void type##_##member(struct type *p) { p->member = __COUNTER__ + 1; }
@@ -19,7 +24,7 @@ before_each() {
 		double Small_add(struct Small *p, long n) { return (double)(p->a = p->a * n + 1); }
 		long untyped(void *p) { return *(long *)p; }
 	END
-	gcc -O2 -g -shared -fcf-protection=none -Wl,--build-id -o structs structs.c
+	build gcc structs.c
 	rows 'pid|tid|time|op|addr|loc' >input
 }
 
@@ -74,7 +79,7 @@ in_order_of_time() {
 @test "two structs of one name and size stay apart, though their members start alike" {
 	echo 'struct node { long key, value; }; long first(struct node *p) { return p->value; }' >one.c
 	echo 'struct node { long kind, visits; }; long second(struct node *p) { return p->visits; }' >two.c
-	gcc -O2 -g -shared -fno-ipa-icf -fcf-protection=none -Wl,--build-id -o structs one.c two.c
+	build gcc -fno-ipa-icf one.c two.c
 	samples 3 load first
 	samples 2 load second
 	run -0 pi-layout -H -o field,count <input
@@ -111,7 +116,7 @@ in_order_of_time() {
 		extern "C" long first(Both *p) { return p->first; }
 		extern "C" long last(Both *p) { return p->last; }
 	END
-	g++ -O2 -g -shared -fPIC -fcf-protection=none -Wl,--build-id -o structs virtual.cc
+	build g++ virtual.cc
 	samples 50 load first
 	samples 40 load last
 	run -0 pi-layout -H -o field,field_offset,size -w 'size>0' <input
@@ -129,11 +134,24 @@ in_order_of_time() {
 		extern "C" long first(Derived *p) { return p->first; }
 		extern "C" long last(Derived *p) { return p->last; }
 	END
-	g++ -O2 -g -shared -fPIC -fcf-protection=none -Wl,--build-id -o structs based.cc
+	build g++ based.cc
 	samples 50 load first
 	samples 40 load last
 	run -0 pi-layout --suggest -q -H -o field,field_offset -w 'count>0' <input
 	assert_rows 'Derived.first|64' 'Derived.last|72'
+}
+
+@test "an anonymous union's padding is no hole, and --suggest puts nothing there" {
+	cat >union.c <<-'END'
+		struct Cell { union { long whole; char text[9]; }; char cold[200]; char flag; };
+		long whole(struct Cell *p) { return p->whole; }
+		long flag(struct Cell *p) { return p->flag; }
+	END
+	build gcc union.c
+	samples 50 load whole
+	samples 40 load flag
+	run -0 pi-layout --suggest -q -H -o field,field_offset,size -w 'count>0' <input
+	assert_output $'Cell.{whole|text[]}\t0\t16\nCell.flag\t16\t1'
 }
 
 @test "--suggest keeps a vector as aligned as it was" {
@@ -143,7 +161,7 @@ in_order_of_time() {
 		long id(struct Body *p) { return p->id; }
 		long mass(struct Body *p) { return p->mass; }
 	END
-	gcc -O2 -g -shared -fcf-protection=none -Wl,--build-id -o structs vector.c
+	build gcc vector.c
 	samples 50 load id
 	samples 50 load mass
 	offset=$(pi-layout --suggest -q -H -o field_offset -w 'field~speed' <input)
@@ -202,7 +220,7 @@ assert_nothing_to_gain() {
 
 @test "--suggest keeps padding that is called _, as Go's is" {
 	sed -i 's/pad\[56]/_[56]/' structs.c
-	gcc -O2 -g -shared -fcf-protection=none -Wl,--build-id -o structs structs.c
+	build gcc structs.c
 	samples 50 store Padded_head
 	samples 50 store Padded_tail
 	assert_nothing_to_gain Padded

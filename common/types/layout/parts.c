@@ -92,7 +92,7 @@ static void add_shared_vptr(struct listing *listing, uint64_t start)
 static void list_members(struct listing *listing, struct type *type, uint64_t start,
 			 bool is_inherited, unsigned int depth)
 {
-	size_t prefix_len = listing->prefix.len;
+	size_t prefix_len = listing->prefix.len, first = listing->layout->parts.len;
 
 	vec_foreach(member, type_members(type)) {
 		uint64_t offset = start + member->offset;
@@ -117,6 +117,13 @@ static void list_members(struct listing *listing, struct type *type, uint64_t st
 		list_members(listing, member->type, offset,
 			     is_inherited || member->role == MEMBER_BASE, depth + 1);
 		listing->prefix.len = prefix_len;
+	}
+	/* An anonymous union moves as a whole, with its padding. */
+	if (depth && type->shape == SHAPE_UNION && first < listing->layout->parts.len) {
+		struct part *part = &listing->layout->parts.at[first];
+
+		if (part->offset == start)
+			part->size = MAX(part->size, type->size);
 	}
 	if (type_has_virtual_base(type))
 		add_shared_vptr(listing, start);
