@@ -3,11 +3,11 @@
 
 load ../helpers
 
-# start_program VARIANT [FUNCTION]: starts a build of fixtures/accesses.c, for samples in that
-# function. BIAS is what turns an address of its file into a live one.
-start_program() {
-	PROGRAM=$FIXTURES/accesses$1 WORD=8 ABI=2
-	[[ $1 != -32 ]] || WORD=4 ABI=1
+# start_built PATH [FUNCTION]: starts a program that prints the address of "specimens", for samples
+# in that function. BIAS is what turns an address of its file into a live one.
+start_built() {
+	PROGRAM=$1 WORD=8 ABI=2
+	[[ $1 != *-32 ]] || WORD=4 ABI=1
 	start "$PROGRAM"
 	read -r CODE HEAP STACK ANONYMOUS <<<"$READY"
 	BIAS=$((CODE - $(address_of "$PROGRAM" specimens)))
@@ -15,6 +15,11 @@ start_program() {
 	local id
 	id=$(build_id_of "$PROGRAM")
 	OBJECT=$PROGRAM${id:+@$id}
+}
+
+# start_program VARIANT [FUNCTION]: as start_built, for a build of fixtures/accesses.c.
+start_program() {
+	start_built "$FIXTURES/accesses$1" "${@:2}"
 }
 
 hex() {
@@ -104,11 +109,8 @@ decode() {
 		int main(void) { dprintf(1, "%p\n", specimens); pause(); }
 	END
 	for tags in enable disable; do
-		PROGRAM=$PWD/$tags ABI=1
-		gcc -m32 -fPIE -pie -Wl,-z,notext,--$tags-new-dtags -o "$PROGRAM" moved.c
-		start "$PROGRAM"
-		BIAS=$((READY - $(address_of "$PROGRAM" specimens)))
-		objdump -w --no-show-raw-insn --disassemble=specimens "$PROGRAM" >listing
+		gcc -m32 -fPIE -pie -Wl,-z,notext,--$tags-new-dtags -o $tags-32 moved.c
+		start_built "$PWD/$tags-32"
 		interrupt sub si=5
 		interrupt imul bx="$(live table)"
 		decode op,addr,sym
@@ -124,12 +126,11 @@ decode() {
 		__asm__(".text; .type specimens, @function; specimens: jmp *labels(,%rcx,8);"
 			"1: mov %rax, (%rsi); 2: add (%rdi), %eax; imul %eax, %eax; ret; .size specimens, . - specimens;"
 			".section .rodata; .balign 8; .byte 1; labels: .quad 1b, 2b; .text");
-		int main(void) { dprintf(1, "ready\n"); pause(); }
+		extern const char specimens[];
+		int main(void) { dprintf(1, "%p\n", specimens); pause(); }
 	END
-	PROGRAM=$PWD/odd ABI=2 BIAS=0
 	gcc -no-pie -o odd odd.c
-	start ./odd
-	objdump -w --no-show-raw-insn --disassemble=specimens odd >listing
+	start_built "$PWD/odd"
 	interrupt add si=0x1000
 	interrupt imul di=0x2000
 	decode op,addr

@@ -142,7 +142,8 @@ PROGRAM=$FIXTURES/patterns
 	rows loc "$(location_of "$PROGRAM" gather)" >input
 	run -0 pi-sym -H -o count,sym < <(pi-top loc --total <input)
 	assert_rows '1|gather' '1|-'
-	run -0 pi-sym -H -o delta,sym < <(cat input | pi-top loc --diff input --absolute)
+	cp input before
+	run -0 pi-sym -H -o delta,sym < <(pi-top loc --diff before --absolute <input)
 	assert_rows '0|gather' '0|-'
 }
 

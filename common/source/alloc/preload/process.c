@@ -138,12 +138,14 @@ HOOK int fexecve(int fd, char *const argv[], char *const environment[])
 	return exec_failed(NEXT(fexecve)(fd, argv, environment));
 }
 
-/* glibc has this only since 2.34. */
-HOOK int execveat(int directory, const char *path, char *const argv[], char *const environment[],
-		  int flags);
-
+#if !__GLIBC_PREREQ(2, 34)
 int execveat(int directory, const char *path, char *const argv[], char *const environment[],
-	     int flags)
+	     int flags);
+#endif
+
+/* An older glibc has no such function to pass the call on to. */
+HOOK int execveat(int directory, const char *path, char *const argv[], char *const environment[],
+		  int flags)
 {
 	__typeof__(execveat) *original = NEXT(execveat);
 
