@@ -8,8 +8,8 @@ count_right() {
 for source in bpf ptrace; do
 	pi-watch --source $source -O rows -- storm 50
 	expect "$source: arguments and status" 50 "$(count_right)"
-	expect "$source: threads that exit together" '20 5' \
-		"$(pi-watch --source $source -H -o status -w status=5 -- lives stampede 20 | uniq -c | xargs)"
+	expect "$source: threads that exit together" '50 5' \
+		"$(pi-watch --source $source -H -o status -w status=5 -- lives stampede 50 | uniq -c | xargs)"
 	expect "$source: a signal" 'sh SIGUSR1 sh' \
 		"$(pi-watch --source $source -H -e signal -o comm,signal,target_comm -- sh -c 'kill -USR1 $$')"
 	expect "$source: cpu_time and peak_rss" 'lives' \

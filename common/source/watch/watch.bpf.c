@@ -162,11 +162,11 @@ static __always_inline __s64 cpu_time(struct signal_struct *process)
 
 static __always_inline bool is_first_to_report(struct signal_struct *process, struct exit_key life)
 {
-	bool never_had_threads = BPF_CORE_READ(process, nr_threads) == 1 &&
-				 !BPF_CORE_READ(process, sum_sched_runtime);
-
-	return never_had_threads ||
-	       bpf_map_update_elem(&ended, &life, &(bool){ true }, BPF_NOEXIST) != -EEXIST;
+	/* No thread can come after the only one, so that need leave no note. */
+	if (BPF_CORE_READ(process, nr_threads) == 1)
+		return !bpf_map_lookup_elem(&ended, &life);
+	/* Before Linux 6.4, only the low 32 bits of the result are set. */
+	return (int)bpf_map_update_elem(&ended, &life, &(bool){ true }, BPF_NOEXIST) != -EEXIST;
 }
 
 SEC("raw_tp/sched_process_exit")
