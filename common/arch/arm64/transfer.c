@@ -200,7 +200,7 @@ static bool tags(uint32_t word, struct transfer *transfer)
 	if (bits(word, 11, 10)) {
 		set_offset(transfer, signed_bits(word, 20, 12) * 16, bits(word, 11, 10));
 		transfer->stores = is_odd;
-		transfer->width = is_odd ? (uint8_t)(16 << bit(word, 23)) : 0;
+		transfer->width = (uint8_t)(is_odd ? 16 << bit(word, 23) : 0);
 	} else if (is_odd) {
 		transfer->written = bit_of_register(register_or_none(word, RT));
 	} else if (!bit(word, 23)) {
