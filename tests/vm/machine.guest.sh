@@ -68,7 +68,8 @@ setting kernel/perf_event_paranoid -1
 expect "paranoid -1: a user has kernel frames" '[1-9]*' "$(kernel_frames)"
 expect "paranoid -1: and the machine" 'cpu-clock' "$(as_nobody pi-stat -a -d 0.2 -e cpu-clock -H -o event -w 'value>0.1')"
 expect "paranoid -1: and time off the CPU" 'off-cpu' \
-	"$(as_nobody pi-prof -q --off-cpu -H -o event -w 'period>200M' -w 'syscall~nanosleep' -- sleep 0.5)"
+	"$(as_nobody pi-prof -q --off-cpu -w 'period>200M' -- sleep 0.5 | grep -v ^pi-prof: |
+		pi-sym -H -o event -w 'stack~nanosleep')"
 setting kernel/perf_event_paranoid 2
 
 rate=$(cat /proc/sys/kernel/perf_event_max_sample_rate)

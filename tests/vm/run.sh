@@ -40,16 +40,17 @@ chmod -R a+rX root
 
 # boot IMAGE: prints the guest's results in one piece, and fails unless all have passed.
 # On a busy host the guest would fail its own test of the timer, hence no_timer_check.
+# With a thread for each CPU, QEMU may go on running code that the kernel has patched, which panics.
 boot() {
 	local results=results/$BASHPID
-	timeout --foreground 900 qemu-system-x86_64 -accel tcg -cpu max -smp "${CPUS:-4}" -m 1G -nic none -display none \
-		-serial "file:$results" -no-reboot -kernel "$1" -initrd initramfs \
+	timeout --foreground 900 qemu-system-x86_64 -accel tcg,thread=single -cpu max -smp "${CPUS:-4}" -m 1G \
+		-nic none -display none -serial "file:$results" -no-reboot -kernel "$1" -initrd initramfs \
 		-append 'console=ttyS0 loglevel=1 panic=-1 no_timer_check mitigations=off hugepages=4' </dev/null || true
 	flock . tr -d '\r' <"$results"
 	grep -q '^[1-9][0-9]* passed, 0 failed' "$results"
 }
 
-# A guest keeps about one core busy, so they run side by side.
+# A guest keeps one core busy, so they run side by side.
 guests=() status=0
 for image in "${images[@]}"; do
 	boot "$image" &
