@@ -258,8 +258,8 @@ bool spot_is_code(const struct spot *spot)
 /* Only a run that had the object knew where a function with no name starts. */
 static bool knew_more(struct str earlier, struct str shown, const struct spot *spot)
 {
-	return earlier.len && (spot->obstacle || (earlier.ptr[0] != '[' && str_starts(shown, "[") &&
-						  str_ends(shown, "]")));
+	return spot->obstacle ||
+	       (earlier.ptr[0] != '[' && str_starts(shown, "[") && str_ends(shown, "]"));
 }
 
 void put_stack_names(struct buf *out, struct symbolizer *symbolizer, struct str stack,
@@ -270,7 +270,7 @@ void put_stack_names(struct buf *out, struct symbolizer *symbolizer, struct str 
 	struct spot spot = { 0 };
 
 	while (stack.len) {
-		struct str text, old = str_cut(&earlier, ';');
+		struct str text, old = earlier.len ? str_cut(&earlier, ';') : earlier;
 		size_t start = out->len;
 
 		if (stack_next_frame(&stack, &text, &frame)) {
@@ -282,7 +282,7 @@ void put_stack_names(struct buf *out, struct symbolizer *symbolizer, struct str 
 					 ? frame.object.ptr
 					 : NULL;
 			put_answer(out, symbolizer, &spot, ASK_FRAME);
-			if (knew_more(old, str_skip(buf_str(out), start), &spot)) {
+			if (old.len && knew_more(old, str_skip(buf_str(out), start), &spot)) {
 				out->len = start;
 				buf_add(out, old);
 			}
