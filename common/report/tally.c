@@ -105,12 +105,17 @@ static void judge_op(struct weigher *weigher, struct str source, struct str op)
 	}
 }
 
-static void judge_snapshot(struct weigher *weigher, const struct input *input)
+static struct str event_of(const struct weigher *weigher, const struct input *input)
+{
+	return weigher->event_at < 0 ? STR("-") : input->fields[weigher->event_at];
+}
+
+void weigher_check_snapshot(struct weigher *weigher, const struct input *input)
 {
 	void *time, *earlier;
 
 	if (weigher->keeps_times_apart || weigher->has_added_snapshots || weigher->time_at < 0 ||
-	    weigher->pid_at < 0)
+	    weigher->pid_at < 0 || !event_is_snapshot(event_of(weigher, input)))
 		return;
 	time = (void *)(uintptr_t)(hash_bytes(input->fields[weigher->time_at]) | 1);
 	earlier = idmap_put(&weigher->snapshot_times, hash_bytes(input->fields[weigher->pid_at]),
@@ -119,17 +124,6 @@ static void judge_snapshot(struct weigher *weigher, const struct input *input)
 	if (weigher->has_added_snapshots)
 		diag_skip(
 			"what was held at several times is added together; -w time=... chooses one, and 'pi-top time' lists them");
-}
-
-static struct str event_of(const struct weigher *weigher, const struct input *input)
-{
-	return weigher->event_at < 0 ? STR("-") : input->fields[weigher->event_at];
-}
-
-void weigher_check_snapshot(struct weigher *weigher, const struct input *input)
-{
-	if (event_is_snapshot(event_of(weigher, input)))
-		judge_snapshot(weigher, input);
 }
 
 /* A row with a count stands for that many samples of equal weight. */
@@ -172,8 +166,7 @@ bool weigher_weigh(struct weigher *weigher, const struct input *input, struct ta
 	if (weigher->op_at >= 0 && weigher->weighing.period >= 0 && !weigher->ignores_units &&
 	    source_splits_ops(event))
 		judge_op(weigher, event, input->fields[weigher->op_at]);
-	if (event_is_snapshot(event))
-		judge_snapshot(weigher, input);
+	weigher_check_snapshot(weigher, input);
 	if (weigher->wants_squares)
 		weigher_square(weigher, input, tally);
 	return true;

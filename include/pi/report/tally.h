@@ -46,7 +46,7 @@ struct weigher {
 void weigher_begin_table(struct weigher *weigher, const struct input *input);
 /* Reports a bad row, such as one that weighs less than nothing, and returns false. */
 bool weigher_weigh(struct weigher *weigher, const struct input *input, struct tally *tally);
-/* For a row that is added and not weighed: notes if its process's memory is then counted twice. */
+/* Notes if adding the row counts its process's memory twice. weigher_weigh() calls it too. */
 void weigher_check_snapshot(struct weigher *weigher, const struct input *input);
 /* Gives @tally, which is the current row's, the squares that its weight calls for. */
 void weigher_square(struct weigher *weigher, const struct input *input, struct tally *tally);
