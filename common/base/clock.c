@@ -17,6 +17,11 @@ int64_t timespec_ns(struct timespec time)
 	       time.tv_nsec;
 }
 
+struct timespec timespec_of(int64_t nanoseconds)
+{
+	return (struct timespec){ nanoseconds / NS_PER_SECOND, nanoseconds % NS_PER_SECOND };
+}
+
 int64_t clock_to_wall(clockid_t clock)
 {
 	int64_t offset = 0, narrowest = INT64_MAX;

@@ -49,11 +49,9 @@ unsigned int jobs_width(void)
 /* The pool must be locked. Returns false if @condition was not signalled in time. */
 static bool wait_for(pthread_cond_t *condition, int64_t nanoseconds)
 {
-	int64_t until = clock_ns(CLOCK_MONOTONIC) + nanoseconds;
+	const struct timespec until = timespec_of(clock_ns(CLOCK_MONOTONIC) + nanoseconds);
 
-	return !pthread_cond_clockwait(
-		condition, &pool.lock, CLOCK_MONOTONIC,
-		&(struct timespec){ until / NS_PER_SECOND, until % NS_PER_SECOND });
+	return !pthread_cond_clockwait(condition, &pool.lock, CLOCK_MONOTONIC, &until);
 }
 
 static void *work(void *unused)

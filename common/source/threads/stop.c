@@ -101,11 +101,9 @@ static void reap_ended(const struct stopping *stopping)
 
 static bool join_in_time(pthread_t tracer)
 {
-	int64_t due = clock_ns(CLOCK_REALTIME) + DEADLINE_NS;
+	const struct timespec due = timespec_of(clock_ns(CLOCK_REALTIME) + DEADLINE_NS);
 
-	return pthread_timedjoin_np(
-		       tracer, NULL,
-		       &(struct timespec){ due / NS_PER_SECOND, due % NS_PER_SECOND }) != ETIMEDOUT;
+	return pthread_timedjoin_np(tracer, NULL, &due) != ETIMEDOUT;
 }
 
 /* A thread that has not stopped cannot be detached, except by the end of the one that traces it. */

@@ -9,6 +9,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include <pi/base/clock.h>
 #include <pi/base/number.h>
 
 #include "crowd.h"
@@ -149,7 +150,7 @@ int crowd_wait(struct crowd *crowd, const struct idmap *tracees, siginfo_t *info
 		return -1;
 	while (!info->si_pid && !ask_likely(crowd, info)) {
 		int64_t ns = crowd->patience * (int64_t)tracees->len * WALK_NS_PER_TRACEE;
-		struct timespec timeout = { ns / NS_PER_SECOND, ns % NS_PER_SECOND };
+		struct timespec timeout = timespec_of(ns);
 		int ready = ppoll(&(struct pollfd){ .fd = named[0], .events = POLLIN }, 1,
 				  crowd->may_have_missed ? &timeout : NULL, NULL);
 

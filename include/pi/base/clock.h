@@ -8,6 +8,8 @@
 int64_t clock_ns(clockid_t clock);
 /* Converts a time, such as a file's. One that is out of range becomes the nearest in range. */
 int64_t timespec_ns(struct timespec time);
+/* The reverse, for @nanoseconds that are not negative. */
+struct timespec timespec_of(int64_t nanoseconds);
 /* Returns what to add to a reading of @clock to make it Unix time. */
 int64_t clock_to_wall(clockid_t clock);
 
