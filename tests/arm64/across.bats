@@ -40,10 +40,14 @@ require_samples() {
 	require_samples
 	pi-read -q --debug-dir "$OTHER/perf-cache" "$OTHER/perf.data" >rows
 	diff "$OTHER/perf.rows" rows
-	pi-sym -o sym,loc,stack --debug-dir "$OTHER/perf-cache" <rows >named
+	pi-sym -o pid,sym,loc,stack --debug-dir "$OTHER/perf-cache" <rows >named
 	assert_stacks compare_slowly "$SORTING"
 	assert_stacks spin '^_start;.*;main;run_signal;raise_signal;.*raise;.*;in_handler;spin$'
-	assert_share 99 'F["stack"] ~ /^_start;.*;main;run_vdso;.*clock_gettime[^;]*;[^;]*/' 'F["loc"] ~ /vdso/' named
+	# The other two programs enter the vdso as well, to see if their time is up.
+	reader=$(pi-top -H -n1 -o pid pid -w 'loc~vdso' <named)
+	assert_share 99 'F["stack"] ~ /^_start;.*;main;run_vdso;.*clock_gettime[^;]*;[^;]*/' \
+		"F[\"loc\"] ~ /vdso/ && F[\"pid\"] == $reader" named
+	assert_share 99 'F["stack"] ~ /^_start;.*;main;run_/' 'F["loc"] ~ /vdso/' named
 }
 
 @test "its signal frames are crossed without its vdso" {
