@@ -26,8 +26,11 @@ struct catalogue {
 	VEC(struct static_variable) variables; /* in order of address */
 	struct dict definitions;	       /* a struct definition by whole name */
 	struct idmap aliases;		       /* a typedef's name by alias_key() */
-	struct dict functions; /* their names, from a pass of its own that few runs need */
-	bool has_functions;
+
+	/* Each of these is from a pass of its own, which few runs need. */
+	struct dict functions; /* their names */
+	struct idmap go_types; /* a struct entry by the offset of the type's descriptor */
+	bool has_functions, has_go_types;
 };
 
 /* The namespaces and classes around the entry that a pass has reached. */
@@ -259,6 +262,39 @@ bool debug_defines_function(struct debug *debug, struct str name)
 	return dict_get(&catalogue->functions, name);
 }
 
+static void add_go_types(struct catalogue *catalogue, struct unit *unit)
+{
+	const uint64_t tags = TAG_BIT(DW_TAG_base_type) | TAG_BIT(DW_TAG_pointer_type) |
+			      TAG_BIT(DW_TAG_array_type) | TAG_BIT(DW_TAG_structure_type);
+	struct unit_pass pass = { .unit = unit, .offset = unit->root };
+	uint64_t offset;
+	uint32_t depth;
+	struct die die;
+
+	while (unit->language == LANGUAGE_GO && unit_pass_next(&pass, tags, &die, &depth)) {
+		struct entry *entry;
+
+		if (!die_address(&die, AT_GO_DESCRIPTOR, &offset) || !offset ||
+		    idmap_get(&catalogue->go_types, offset))
+			continue;
+		entry = mem_zalloc(sizeof(*entry));
+		*entry = die_entry(&die);
+		idmap_put(&catalogue->go_types, offset, entry);
+	}
+}
+
+bool catalogue_go_type(struct debug *debug, uint64_t offset, struct die *die)
+{
+	struct catalogue *catalogue = catalogue_of(debug);
+	const struct entry *entry;
+
+	if (!catalogue->has_go_types)
+		visit_units(catalogue, debug, false, add_go_types);
+	catalogue->has_go_types = true;
+	entry = idmap_get(&catalogue->go_types, offset);
+	return entry && die_read(entry->unit, entry->offset, die);
+}
+
 void catalogue_free(struct catalogue *catalogue)
 {
 	if (!catalogue)
@@ -267,5 +303,6 @@ void catalogue_free(struct catalogue *catalogue)
 	dict_clear(&catalogue->definitions, NULL);
 	dict_clear(&catalogue->functions, NULL);
 	idmap_clear(&catalogue->aliases, NULL);
+	idmap_clear(&catalogue->go_types, free);
 	free(catalogue);
 }

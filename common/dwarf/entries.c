@@ -3,6 +3,9 @@
 
 #include "internal.h"
 
+/* Go's own attribute, which libdw does not name. */
+enum { DW_AT_GO_RUNTIME_TYPE = 0x2904 };
+
 enum { SIZE_VARIES = UINT8_MAX, SPECS_MAX = UINT8_MAX };
 
 struct spec {
@@ -78,6 +81,8 @@ static uint8_t attribute_of(uint64_t name)
 		return AT_LINKAGE_NAME;
 	case DW_AT_GNU_vector:
 		return AT_IS_VECTOR;
+	case DW_AT_GO_RUNTIME_TYPE:
+		return AT_GO_DESCRIPTOR;
 	case DW_AT_GNU_addr_base:
 		return AT_ADDR_BASE;
 	case DW_AT_GNU_ranges_base:

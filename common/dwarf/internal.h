@@ -137,6 +137,7 @@ enum attribute {
 	AT_RETURN_PC,
 	AT_NORETURN,
 	AT_IS_VECTOR,
+	AT_GO_DESCRIPTOR,
 	ATTRIBUTES,
 };
 
@@ -333,6 +334,8 @@ const char *catalogue_alias(struct debug *debug, const struct die *die);
 bool catalogue_variable(struct debug *debug, uint64_t address, struct die *die, uint64_t *start);
 /* Reads the definition of the struct, class or union that has the whole @name. */
 bool catalogue_find(struct debug *debug, struct str name, struct die *die);
+/* Reads the type of Go's whose descriptor is at @offset among them all. */
+bool catalogue_go_type(struct debug *debug, uint64_t offset, struct die *die);
 void catalogue_free(struct catalogue *catalogue);
 
 /* types.c */

@@ -455,6 +455,13 @@ struct type *debug_type_named(struct debug *debug, struct str name)
 	return catalogue_find(debug, name, &die) ? type_from(debug, &die) : NULL;
 }
 
+struct type *debug_go_type(struct debug *debug, uint64_t offset)
+{
+	struct die die;
+
+	return catalogue_go_type(debug, offset, &die) ? type_from(debug, &die) : NULL;
+}
+
 struct type *type_named_beside(const struct type *known, struct str name)
 {
 	return debug_type_named(stored(known)->debug, name);

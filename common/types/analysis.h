@@ -15,6 +15,7 @@ struct typing {
 	bool owns_debug; /* the object has none, so this is an empty one */
 	uint64_t shift;
 	uint64_t lowest_address; /* that a constant in the code can stand for, or UINT64_MAX */
+	uint64_t go_descriptors; /* where Go's descriptors of types start; 0 until it is needed */
 	struct pointers *pointers;
 	struct idmap functions; /* a struct findings by the function's id */
 };
@@ -69,10 +70,18 @@ uint32_t instruction_from(const struct analysis *analysis, uint64_t address);
 /* A bit for each register that the instruction with index @at changes. */
 uint64_t registers_written(const struct analysis *analysis, uint32_t at);
 
+/* go.c */
+
+/* If @callee is a function of Go's runtime that takes a type as its @argument, types @result. */
+void learn_go_result(struct typing *typing, const struct type *callee,
+		     const struct holding *argument, struct holding *result);
+
 /* libstdcxx.c */
 
 /* Fills in the analysis's info for a @function that typing_knows(). */
 void describe_known_function(struct analysis *analysis, const struct symbol *function);
+/* If @callee steps from one node of a tree to the next, gives @result the type of that @node. */
+void learn_next_node(const struct type *callee, const struct holding *node, struct holding *result);
 
 /* seeds.c */
 

@@ -159,6 +159,8 @@ static struct type *find_callee(const struct flow *flow, uint32_t at)
 
 static struct holding call_result(const struct flow *flow, struct type *callee)
 {
+	const struct calling_convention *calls = flow->arch->calls;
+	const struct holding *registers = flow->state->registers;
 	enum language language = flow->analysis->info.language;
 	struct holding result = holding_anything();
 	struct type *type = callee ? type_target(callee) : NULL;
@@ -170,6 +172,11 @@ static struct holding call_result(const struct flow *flow, struct type *callee)
 		pointees_at(type, 0, flow->arch->word_size, &pointees);
 	for (size_t i = 0; i < pointees.count; i++)
 		holding_learn(&result, pointees.at[i]);
+	/* Go passes its first argument in the register of the result. */
+	if (callee && language == LANGUAGE_GO)
+		learn_go_result(flow->analysis->typing, callee, &registers[calls->result], &result);
+	else if (callee && calls->argument_count)
+		learn_next_node(callee, &registers[calls->arguments[0]], &result);
 	return result;
 }
 

@@ -1,8 +1,5 @@
 #include "holding.h"
 
-/* No object lies this close to address 0, so such a constant is a null or a sentinel. */
-enum { NULL_RANGE = 4096 };
-
 static void set_stride(struct holding *holding, int64_t stride)
 {
 	bool fits = magnitude(stride) <= STRIDE_MAX;
@@ -337,11 +334,6 @@ static bool is_to_member(const struct holding *holding, struct type *scalar)
 	return false;
 }
 
-static bool is_null(const struct holding *holding)
-{
-	return holding_is_exact(holding, HOLDS_NUMBER) && magnitude(holding->first) < NULL_RANGE;
-}
-
 /* Whether two static or stack addresses are known to lie in one variable. */
 static bool share_variable(const struct holding *a, const struct holding *b)
 {
@@ -359,9 +351,9 @@ static struct pointees join_pointees(const struct holding *a, const struct holdi
 {
 	struct pointees both = { 0 };
 
-	if (is_null(a))
+	if (holding_is_null(a))
 		return b->pointees;
-	if (is_null(b) || pointees_equal(&a->pointees, &b->pointees))
+	if (holding_is_null(b) || pointees_equal(&a->pointees, &b->pointees))
 		return a->pointees;
 	for (size_t i = 0; i < a->pointees.count; i++)
 		for (size_t j = 0; j < b->pointees.count; j++)

@@ -45,6 +45,14 @@ static inline bool holding_is_exact(const struct holding *holding, enum holds ki
 	return holding->kind == kind && !holding->stride;
 }
 
+/* No object lies so close to address 0, so such a constant is a null or a sentinel. */
+static inline bool holding_is_null(const struct holding *holding)
+{
+	enum { NULL_RANGE = 4096 };
+
+	return holding_is_exact(holding, HOLDS_NUMBER) && magnitude(holding->first) < NULL_RANGE;
+}
+
 /* Whether it says any more than holding_anything() does. */
 static inline bool holding_is_informative(const struct holding *holding)
 {

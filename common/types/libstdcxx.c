@@ -71,3 +71,18 @@ void describe_known_function(struct analysis *analysis, const struct symbol *fun
 		vec_push(&analysis->info.locals, argument);
 	}
 }
+
+void learn_next_node(const struct type *callee, const struct holding *node, struct holding *result)
+{
+	struct str name = type_tag(callee);
+
+	if (!str_is(name, "_Rb_tree_increment") && !str_is(name, "_Rb_tree_decrement"))
+		return;
+	for (size_t i = 0; i < node->pointees.count; i++) {
+		const struct pointee *from = &node->pointees.at[i];
+
+		if (!from->offset && !from->stride && is_node(from->type))
+			holding_learn(result, (struct pointee){ from->type, .is_lone = true,
+								.may_be_head = true });
+	}
+}

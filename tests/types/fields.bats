@@ -172,6 +172,42 @@ assert_forms() {
 	assert_equal "$(answers field key) $(answers field value)" 'empty::Row.key empty::Row.value'
 }
 
+# bats test_tags=extra
+@test "what Go's runtime allocates or finds in a map has the type that it was asked for" {
+	cat >maps.go <<-'END'
+		package main
+		type Order struct{ id, price int; next *Order }
+		//go:noinline
+		func byValue(orders map[string]Order) int { return orders["first"].price }
+		//go:noinline
+		func byPointer(orders map[int]*Order) int { return orders[7].price }
+		//go:noinline
+		func made(price int) interface{} { return &Order{price: price} }
+		func main() { println(byValue(nil), byPointer(nil), made(1)) }
+	END
+	GOCACHE=$PWD/cache CGO_ENABLED=0 go build -o forms maps.go
+	# Each function first compares its stack with the goroutine's limit.
+	assert_equal "$(answers field main.byValue)" 'runtime.g.stackguard0 main.Order.price'
+	assert_equal "$(answers field main.byPointer)" 'runtime.g.stackguard0 - main.Order.price'
+	assert_equal "$(answers field main.made)" 'runtime.g.stackguard0 main.Order.price'
+}
+
+@test "a list that starts out empty has its type where it is walked" {
+	require_x86 "assembly"
+	cat >empty.c <<-'END'
+		struct Link { struct Link *next; };
+		struct List { long length; struct Link *first; };
+		/* Twice walks a list: an empty one, and then @list. No variable holds the cursor. */
+		void walk(struct List *list) {
+			__asm__ volatile("xor %%eax, %%eax; mov $2, %%ecx; jmp 2f;"
+				"1: mov (%%rax), %%rax; 2: test %%rax, %%rax; jnz 1b;"
+				"mov 8(%0), %%rax; dec %%ecx; jnz 2b" : : "D"(list) : "rax", "rcx", "memory");
+		}
+	END
+	gcc -O2 -g -shared -o forms empty.c
+	assert_equal "$(answers field walk)" 'Link.next List.first'
+}
+
 @test "functions that were folded into one get no field, and aliases keep theirs" {
 	build clang -O2 -ffunction-sections -fuse-ld=lld -Wl,--icf=all
 	assert_equal "$(address_of forms weigh)" "$(address_of forms squeeze)"
@@ -234,6 +270,13 @@ assert_forms() {
 	objdump -d --no-show-raw-insn --start-address="0x$start" --stop-address=$((0x$start + 0x$size)) library |
 		awk '/\(%|\[x/ && !/nop/ { sub(":", "", $1); print $1 }' | pi-sym -H -e library -o field | sort -u >members
 	assert_equal "$(xargs <members)" "$(echo std::_Rb_tree_node_base._M_{left,parent,right})"
+}
+
+@test "a step through a set leads to another of its nodes, where DWARF has lost the iterator" {
+	printf '%s\n' '#include <set>' \
+		'extern "C" long sum(std::set<int> &all) { long n = 0; for (int x : all) n += x; return n; }' >sum.cc
+	g++ -O2 -g -fPIC -shared -o forms sum.cc
+	assert_regex "$(answers field sum)" '_M_left std::_Rb_tree_node<int>._M_storage$'
 }
 
 # bats test_tags=extra
