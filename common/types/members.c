@@ -132,6 +132,30 @@ static bool try_offset(struct type *type, int64_t offset, struct steps steps, st
 	       reaches_member(&walk, type, &field->offset, steps.stride, 0);
 }
 
+/* Whether an index from @offset stays in the array that @field is in. */
+static bool is_in_array_of(const struct field *field, int64_t offset, struct steps steps)
+{
+	struct field other = *field;
+
+	return try_offset(field->type, offset, steps, &other) && other.offset == field->offset;
+}
+
+/* Whether @offset, in the midst of @field's array, is also where letters[c - 'a'] would put it. */
+static bool may_be_by_character(const struct field *field, int64_t offset, struct steps steps)
+{
+	if (!is_in_array_of(field, offset - steps.stride, steps))
+		return false;
+	for (const char *first = " 0Aa"; *first; first++) {
+		int64_t start = offset + *first * (int64_t)steps.stride;
+		struct field later = *field;
+
+		if (try_offset(field->type, start, steps, &later) &&
+		    !is_in_array_of(&later, start - steps.stride, steps))
+			return true;
+	}
+	return false;
+}
+
 /*
  * The access is at an index into an array inside @type. Compilers fold the 1 of a[i - 1] into the
  * offset, which then lies in the member before. If that is an array too, it could be either.
@@ -149,11 +173,10 @@ static bool try_inner_array(struct type *type, int64_t offset, struct steps step
 		    other.offset != field->offset)
 			return false;
 		/* An offset that is nearer to its own array's start belongs to that one. */
-		if (!try_offset(type, offset - distance, steps, &other) ||
-		    other.offset != field->offset)
+		if (!is_in_array_of(field, offset - distance, steps))
 			break;
 	}
-	return true;
+	return !may_be_by_character(field, offset, steps);
 }
 
 /* The access is to one of two members, or to one of two elements of an array. */

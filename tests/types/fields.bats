@@ -113,6 +113,21 @@ assert_forms() {
 	done
 }
 
+@test "an index by a character is not given to the array that lies before" {
+	require_x86 "a constant folded into the address"
+	cat >text.c <<-'END'
+		struct Text { int lengths[100], letters[26], spare[30], digits[10]; };
+		int of_letter(struct Text *text, long c) { return text->letters[c - 'a']; }
+		int of_digit(struct Text *text, long c) { return text->digits[c - '0']; }
+		int of_length(struct Text *text, long i) { return text->lengths[i + 2]; }
+	END
+	for compiler in gcc clang; do
+		"$compiler" -O2 -g -shared -o forms text.c
+		assert_equal "$(answers field of_letter) $(answers field of_digit) $(answers field of_length)" \
+			'- - Text.lengths[]'
+	done
+}
+
 @test "an array of structs that end in an array of one is not taken for that array" {
 	cat >rows.c <<-'END'
 		struct Row { long key, value, extra[1]; };
