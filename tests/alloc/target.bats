@@ -121,6 +121,49 @@ load alloc
 	assert_line --regexp 'missing from the rows: .*/heap was run without our variables'
 }
 
+@test "a static program that is run by a descriptor is named, and a dynamic one is followed" {
+	cat >by.c <<-'END'
+		#define _GNU_SOURCE
+		#include <dlfcn.h>
+		#include <fcntl.h>
+		#include <limits.h>
+		#include <string.h>
+		#include <sys/mman.h>
+		#include <sys/sendfile.h>
+		#include <unistd.h>
+		int main(int count, char **words) {
+			int (*run)(int, char *, char **, char **, int) = dlsym(RTLD_DEFAULT, "execveat");
+			int file = openat(open("in", O_PATH), words[2], O_RDONLY), copy = memfd_create("copy", 0);
+			if (!strcmp(words[1], "file"))
+				fexecve(dup2(file, 123), words + 2, environ);
+			if (!strcmp(words[1], "empty"))
+				run(file, "", words + 2, environ, AT_EMPTY_PATH);
+			if (!strcmp(words[1], "directory"))
+				run(open("in", O_PATH), words[2], words + 2, environ, 0);
+			if (!strcmp(words[1], "memory") && sendfile(copy, file, NULL, INT_MAX) > 0)
+				fexecve(copy, words + 2, environ);
+			return 9;
+		}
+	END
+	cc -o by by.c -ldl
+	mkdir in
+	cp "$FIXTURES/heap-static" "$HEAP" by.c in
+	for way in file empty directory; do
+		run -0 pi-alloc -O rows -- ./by $way heap-static leak 7 10
+		assert_output "pi-alloc: memory is missing from the rows: $(pwd -P)/in/heap-static is linked statically, so it loads no library"
+		exactly -- ./by $way heap leak 7 10
+		assert_held leak_first 70 7
+	done
+	run -0 pi-alloc -O rows -- sh -c 'for i in 1 2; do ./by memory heap-static leak 7 10; done'
+	assert_output 'pi-alloc: memory is missing from the rows: /memfd:copy (deleted) never loaded our library, and may be linked statically'
+	run -0 pi-alloc -c 1 -o +blocks -O rows -- ./by memory heap leak 7 10
+	refute_output --partial missing
+	assert_equal "$(count_rows 'F["period"] == 70 && F["blocks"] == 7' rows)" 1
+	# An exec that fails hides nothing.
+	run -9 pi-alloc -O rows -- ./by memory by.c
+	assert_output ''
+}
+
 @test "a shell that system or popen runs without our variables is named" {
 	for call in 'system("true")' 'pclose(popen("true", "r"))'; do
 		printf '#include <%s.h>\n' stdio stdlib >shell.c

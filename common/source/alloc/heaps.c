@@ -41,6 +41,7 @@ struct heaps {
 	struct bequest bequests[BEQUESTS_MAX];
 	size_t forks;
 	struct dict examined; /* the files that obstacles were looked for in */
+	struct idmap awaited; /* by pid, the name of an unexamined program that has not arrived */
 	int64_t stepped_at, pause, roll_called_at;
 	uint64_t arrivals, without_channel;
 };
@@ -57,6 +58,7 @@ static void examine_launch(const struct launch *launch, struct inbox_setup *setu
 	struct heaps *heaps = CONTAINER_OF(setup, struct heaps, setup);
 	struct buf file = { 0 };
 	const char *why = NULL;
+	bool is_examined = false;
 
 	if (heaps->examined.entries.len == EXAMINED_MAX)
 		dict_clear(&heaps->examined, NULL);
@@ -70,6 +72,13 @@ static void examine_launch(const struct launch *launch, struct inbox_setup *setu
 		else if (!names_own_file(buf_str(&file)))
 			why = obstacle_of(buf_text(&file)).why;
 		was_told[launch->keeps_library] = true;
+		is_examined = !launch->keeps_library || !names_own_file(buf_str(&file));
+	}
+	if (launch->replaced) {
+		struct program *program = CONTAINER_OF(launch->replaced, struct program, inbox);
+
+		free(program->unexamined);
+		program->unexamined = is_examined ? NULL : str_dup(str_from(launch->name));
 	}
 	if (why)
 		diag_loss("memory is missing from the rows: %s %s", buf_text(&file), why);
@@ -85,8 +94,9 @@ static bool examine_command(const char *command)
 					   "pi-prof -e page-faults shows what touches new memory" };
 	struct buf file = { 0 };
 
-	if (launch_find_file(&(struct launch){ command, "", path ? path : "/bin:/usr/bin", true },
-			     &file))
+	if (launch_find_file(
+		    &(struct launch){ command, "", path ? path : "/bin:/usr/bin", true, NULL },
+		    &file))
 		obstacle = obstacle_of(buf_text(&file));
 	buf_free(&file);
 	if (obstacle.is_total) {
@@ -170,9 +180,19 @@ static void admit(struct heaps *heaps, const struct arrival *arrival)
 		heaps->options.on_start(program, heaps->options.context);
 }
 
+/* A program's hello may be taken before or after the end of the one that it replaced. */
+static void note_successor(struct heaps *heaps, pid_t pid)
+{
+	free(idmap_remove(&heaps->awaited, pid));
+	vec_foreach(program, &heaps->programs)
+		(*program)->has_successor |= (*program)->pid == pid;
+}
+
 static void admit_all(struct heaps *heaps)
 {
 	for (struct arrival arrival; listener_take(&heaps->listener, &arrival); heaps->arrivals++) {
+		if (!arrival.hello.is_forked)
+			note_successor(heaps, arrival.pid);
 		if (arrival.channel)
 			admit(heaps, &arrival);
 		else
@@ -294,6 +314,11 @@ static void dismiss(struct heaps *heaps, struct program *program)
 {
 	if (heaps->options.on_end)
 		heaps->options.on_end(program, heaps->options.context);
+	if (program->unexamined && program->is_replaced && program->ended &&
+	    !program->has_successor)
+		free(idmap_put(&heaps->awaited, program->pid, program->unexamined));
+	else
+		free(program->unexamined);
 	atomic_store(&program->inbox.channel->is_closed, true);
 	munmap(program->inbox.channel, heaps->listener.channel_size);
 	close(program->file);
@@ -378,6 +403,21 @@ bool heaps_is_library(const struct heaps *heaps, const struct object *object)
 	return object && (object->kind == MAP_KIND_VDSO || !strcmp(object->path, heaps->library));
 }
 
+static void report_awaited(const struct heaps *heaps)
+{
+	struct dict told = { 0 };
+
+	idmap_foreach(slot, &heaps->awaited) {
+		size_t count = told.entries.len;
+
+		if (dict_number(&told, str_from(slot->value)) == count)
+			diag_loss("memory is missing from the rows: %s never loaded our library, "
+				  "and may be linked statically",
+				  (const char *)slot->value);
+	}
+	dict_clear(&told, NULL);
+}
+
 static void report_losses(const struct heaps *heaps)
 {
 	const struct inbox_setup *setup = &heaps->setup;
@@ -408,11 +448,13 @@ void heaps_close(struct heaps *heaps)
 	if (!heaps)
 		return;
 	heaps_finish(heaps);
+	report_awaited(heaps);
 	report_losses(heaps);
 	listener_close(&heaps->listener);
 	for (size_t i = 0; i < BEQUESTS_MAX; i++)
 		heap_clear(&heaps->bequests[i].heap);
 	dict_clear(&heaps->examined, NULL);
+	idmap_clear(&heaps->awaited, free);
 	alloc_stacks_free(&heaps->setup.stacks);
 	objects_free(heaps->setup.objects);
 	vec_free(&heaps->programs);

@@ -149,9 +149,10 @@ static bool take_exec(struct inbox *inbox, uint64_t time, struct body body)
 	launch.path = strchr(launch.directory, '\0') + 1;
 	launch.name = strchr(launch.path, '\0') + 1;
 	launch.keeps_library = flags & EXEC_KEEPS_LIBRARY;
+	launch.replaced = flags & EXEC_REPLACES_US ? inbox : NULL;
 	inbox->setup->on_launch(&launch, inbox->setup);
 	buf_free(&text);
-	if (flags & EXEC_REPLACES_US)
+	if (launch.replaced)
 		add_change(inbox, RECORD_EXEC, time);
 	return true;
 }

@@ -99,6 +99,29 @@ static void announce(const char *name, bool searches, char *const *environment, 
 	draft_commit(draft);
 }
 
+/* Announces @path in the directory @fd, or if @path is empty the file @fd itself. */
+static void announce_at(int fd, const char *path, char *const *environment)
+{
+	enum { PART_MAX = 512 };
+	static const char descriptors[] = "/proc/self/fd/";
+	char name[2 * PART_MAX], link[sizeof(descriptors) + 10] = { 0 };
+	char *start = link + sizeof(link) - 1;
+	unsigned int rest = fd;
+	long length;
+
+	do
+		*--start = (char)('0' + rest % 10);
+	while (rest /= 10);
+	start = memcpy(start - (sizeof(descriptors) - 1), descriptors, sizeof(descriptors) - 1);
+	length = SYSCALL(SYS_readlinkat, (long)AT_FDCWD, start, name, (long)PART_MAX);
+	if (length < 0 || length == PART_MAX)
+		length = append(name, start, strlen(start)) - name - 1;
+	if (*path)
+		name[length++] = '/';
+	append(name + length, path, strnlen(path, PART_MAX - 1));
+	announce(name, false, environment, true);
+}
+
 static int exec_failed(int result)
 {
 	if (channel_is_ours())
@@ -134,7 +157,7 @@ HOOK int execvp(const char *name, char *const argv[])
 
 HOOK int fexecve(int fd, char *const argv[], char *const environment[])
 {
-	announce("", false, environment, true);
+	announce_at(fd, "", environment);
 	return exec_failed(NEXT(fexecve)(fd, argv, environment));
 }
 
@@ -149,7 +172,10 @@ HOOK int execveat(int directory, const char *path, char *const argv[], char *con
 {
 	__typeof__(execveat) *original = NEXT(execveat);
 
-	announce(directory == AT_FDCWD || *path == '/' ? path : "", false, environment, true);
+	if (directory == AT_FDCWD || *path == '/')
+		announce(path, false, environment, true);
+	else
+		announce_at(directory, path, environment);
 	return exec_failed(original ? original(directory, path, argv, environment, flags)
 				    : (int)syscall(SYS_execveat, (long)directory, path, argv,
 						   environment, (long)flags));

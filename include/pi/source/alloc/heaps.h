@@ -19,6 +19,8 @@ struct program {
 	struct inbox inbox;
 	size_t applied; /* how many of the inbox's changes the heap has */
 	int file;
+	char *unexamined;   /* the name in its last exec, if we could not look at that file */
+	bool has_successor; /* a later program of its process has loaded the library */
 	uint64_t started, fork_id;
 	uint64_t read_until, ended; /* times; @ended is 0 while it runs */
 };

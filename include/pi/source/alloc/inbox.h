@@ -11,6 +11,7 @@ struct launch {
 	const char *directory; /* the working directory, or empty */
 	const char *path;      /* the directories to search, or empty */
 	bool keeps_library;
+	struct inbox *replaced; /* that of the program whose place it takes, or NULL */
 };
 
 /* What the inboxes of one run share. */
