@@ -62,6 +62,13 @@ legend() {
 	assert_equal "$(titles)" 'Order|12|Node|2|[unknown]|3'
 }
 
+@test "heat: the label of a site in a stripped file keeps its address" {
+	rows 'pid|time|addr|alloc_site' '1|5|0x1000|[liblzma.so.5.4.1+0x158f8]' \
+		'1|5|0x2000|[liblzma.so.5.4.1+0x158e2]' '1|6|0x3000|[xz+0x1262]' | pi-plot heat >h.svg
+	assert_equal "$(query h.svg '//g[@id="bands"]/g/text/text()' | paste -sd'|')" \
+		'+0x158f8]|[liblzma.so.5.…|+0x158e2]|[liblzma.so.5.…|[xz+0x1262]'
+}
+
 @test "heat: a real program's hot table has the samples that pi-ibs printed" {
 	require_perf
 	pi-ibs -O rows --source timer -- "$FIXTURES/patterns" gather 300 >out

@@ -271,6 +271,21 @@ static void put_band_name(struct buf *out, const struct heat_map *map, const str
 		put_shown(out, band->name.ptr[0] == '/' ? str_basename(band->name) : band->name);
 }
 
+/* Sites in one stripped file differ only in their addresses, so the file's name is cut instead. */
+static void draw_band_name(struct picture *picture, struct str name)
+{
+	const char *plus = memrchr(name.ptr, '+', name.len);
+	struct str address = plus ? str_skip(name, (size_t)(plus - name.ptr)) : STR("");
+	double room = NAME_WIDTH - 6, y = picture->y + 11;
+
+	if (text_width(name) > room && str_starts(address, "+0x") && text_width(address) < room) {
+		draw_text(picture, MARGIN + room, y, AT_END, room, address);
+		room -= text_width(address);
+		name.len -= address.len;
+	}
+	draw_text(picture, MARGIN, y, AT_START, room, name);
+}
+
 static void draw_band(struct picture *picture, const struct heat_map *map, const struct band *band)
 {
 	double percent = 100 * share_of(band->total.weight, map->heat.total.weight);
@@ -286,8 +301,7 @@ static void draw_band(struct picture *picture, const struct heat_map *map, const
 		put_shown(text, band->process);
 	}
 	open_group(picture, 0xf4f5f7, buf_str(text));
-	draw_text(picture, MARGIN, picture->y + 11, AT_START, NAME_WIDTH - 6,
-		  (struct str){ text->data, name_len });
+	draw_band_name(picture, (struct str){ buf_text(text), name_len });
 	draw_box(picture, map->axis.from, picture->y, map->axis.to - map->axis.from,
 		 height_of(band));
 	draw_cells(picture, map, band);
