@@ -69,6 +69,15 @@ legend() {
 		'+0x158f8]|[liblzma.so.5.…|+0x158e2]|[liblzma.so.5.…|[xz+0x1262]'
 }
 
+@test "heat: a site that is hot in samples with no address is named" {
+	rows 'pid|time|addr|alloc_site|count' '1|5|0x1000|drawn|29' '1|5|0x2000|hidden|1' \
+		'1|6|-|drawn|10' '1|6|-|hidden|20' '2|6|-|hidden|5' '1|6|-|-|35' >input
+	pi-plot heat <input >h.svg
+	grep -F '>The bands leave out 25.0% of the whole, which went to hidden with no address.<' h.svg
+	rows 'pid|time|addr|alloc_site|count' '1|5|0x1000|drawn|91' '1|6|-|hidden|9' | pi-plot heat >h.svg
+	run -1 grep 'leave out' h.svg
+}
+
 @test "heat: a real program's hot table has the samples that pi-ibs printed" {
 	require_perf
 	pi-ibs -O rows --source timer -- "$FIXTURES/patterns" gather 300 >out

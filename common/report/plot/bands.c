@@ -79,6 +79,25 @@ static struct str band_name(const struct heat *heat, const struct input *input)
 	return name.len ? name : known_field(input, heat->at.region);
 }
 
+static void add_name_to_key(struct heat *heat, const struct input *input)
+{
+	if (heat->by.len)
+		put_key(&heat->key, &heat->by, input);
+	else
+		buf_add(&heat->key, band_name(heat, input));
+}
+
+static void add_undrawn(struct heat *heat, const struct input *input, struct tally tally)
+{
+	heat->key.len = 0;
+	add_name_to_key(heat, input);
+	if (heat->key.len)
+		tally_add((struct tally *)dict_enter(&heat->undrawn, buf_str(&heat->key),
+						     sizeof(tally))
+				  ->value,
+			  tally);
+}
+
 /* Equal addresses in different processes are not the same memory. */
 static struct band *find_band(struct heat *heat, const struct input *input)
 {
@@ -88,10 +107,7 @@ static struct band *find_band(struct heat *heat, const struct input *input)
 	heat->key.len = 0;
 	put_key(&heat->key, &heat->process, input);
 	buf_add_char(&heat->key, '\t');
-	if (heat->by.len)
-		put_key(&heat->key, &heat->by, input);
-	else
-		buf_add(&heat->key, band_name(heat, input));
+	add_name_to_key(heat, input);
 	entry = dict_enter(&heat->bands, buf_str(&heat->key), sizeof(*band));
 	band = (struct band *)entry->value;
 	if (!band->address_bits) {
@@ -137,8 +153,10 @@ void heat_add_row(struct heat *heat, const struct input *input)
 		return;
 	note_time(heat, cell.time);
 	tally_add(address.len ? &heat->total : &heat->without_address, tally);
-	if (!address.len)
+	if (!address.len) {
+		add_undrawn(heat, input, tally);
 		return;
+	}
 	cell.weights[kind_of_op(known_field(input, heat->at.op))] =
 		(double)tally.weight / NS_PER_SECOND;
 	band = find_band(heat, input);
@@ -161,5 +179,6 @@ void heat_free(struct heat *heat)
 	vec_free(&heat->process);
 	vec_free(&heat->by);
 	dict_clear(&heat->bands, release_band);
+	dict_clear(&heat->undrawn, NULL);
 	buf_free(&heat->key);
 }

@@ -33,7 +33,8 @@ struct heat {
 	struct {
 		int time, addr, op, data_sym, alloc_site, data_type, region;
 	} at;
-	struct dict bands; /* of struct band */
+	struct dict bands;   /* of struct band */
+	struct dict undrawn; /* by the name of a band, the tally of its rows with no address */
 	struct buf key;
 	struct tally total, without_address;
 	int64_t first_time, last_time;

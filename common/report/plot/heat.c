@@ -15,6 +15,7 @@ enum {
 	NAME_WIDTH = 168,
 	ADDRESS_WIDTH = 128,
 	SHADES = 5,
+	UNDRAWN_PERCENT_MIN = 10,
 };
 
 enum hue { HUE_LOADS, HUE_BOTH, HUE_STORES, HUE_OTHER, HUES };
@@ -261,6 +262,11 @@ static void draw_addresses(struct picture *picture, const struct heat_map *map,
 		  buf_str(&picture->text));
 }
 
+static void put_name(struct buf *out, struct str name)
+{
+	put_shown(out, name.ptr[0] == '/' ? str_basename(name) : name);
+}
+
 static void put_band_name(struct buf *out, const struct heat_map *map, const struct band *band)
 {
 	if (band == &map->rest)
@@ -268,7 +274,7 @@ static void put_band_name(struct buf *out, const struct heat_map *map, const str
 	else if (!band->name.len)
 		buf_add_text(out, "[unknown]");
 	else
-		put_shown(out, band->name.ptr[0] == '/' ? str_basename(band->name) : band->name);
+		put_name(out, band->name);
 }
 
 /* Sites in one stripped file differ only in their addresses, so the file's name is cut instead. */
@@ -327,6 +333,33 @@ static void draw_band(struct picture *picture, const struct heat_map *map, const
 	picture->y += height_of(band) + BAND_GAP;
 }
 
+/* The hottest block can look cold, if its loads overwrite the registers that gave their address. */
+static void remark_on_undrawn(struct picture *picture, const struct heat *heat)
+{
+	struct tally all = heat->total, most = { 0 };
+	struct str name = { 0 };
+	double percent;
+
+	tally_add(&all, heat->without_address);
+	vec_foreach(entry, &heat->undrawn.entries) {
+		struct tally tally = *(struct tally *)(*entry)->value;
+
+		if (tally.weight > most.weight || (tally.weight == most.weight && name.len &&
+						   str_compare((*entry)->key, name) < 0)) {
+			most = tally;
+			name = (*entry)->key;
+		}
+	}
+	percent = 100 * share_of(most.weight, all.weight);
+	if (!name.len || percent < UNDRAWN_PERCENT_MIN)
+		return;
+	buf_printf(fresh_text(picture), "The bands leave out %.1f%% of the whole, which went to ",
+		   percent);
+	put_name(&picture->text, name);
+	buf_add_text(&picture->text, " with no address.");
+	picture_remark(picture, buf_str(&picture->text));
+}
+
 static void draw_heading(struct picture *picture, const struct heat_map *map)
 {
 	const struct heat *heat = &map->heat;
@@ -341,6 +374,7 @@ static void draw_heading(struct picture *picture, const struct heat_map *map)
 	}
 	buf_add_text(text, ". Addresses grow downwards; a notch marks a gap that is closed.");
 	picture_remark(picture, buf_str(text));
+	remark_on_undrawn(picture, heat);
 	vec_foreach(band, &map->bands)
 		vec_foreach(cell, &(*band)->cells)
 			seen |= 1 << hue_of(cell);
