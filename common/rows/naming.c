@@ -5,6 +5,7 @@
 #include <pi/rows/naming.h>
 #include <pi/source/units.h>
 
+#include "earlier.h"
 #include "nameable.h"
 #include "unnamed.h"
 #include "user-part.h"
@@ -276,13 +277,6 @@ struct touch naming_touch(struct naming *naming)
 	return touch;
 }
 
-/* Code with no name is shown as "[xz+0x1230]". */
-static bool is_name(struct str shown)
-{
-	return shown.len && !field_is_unknown(shown) &&
-	       !(shown.ptr[0] == '[' && shown.ptr[shown.len - 1] == ']');
-}
-
 /* Returns what the input has in a @column of ours, or nothing where that is unknown. */
 static struct str earlier_field(const struct naming *naming, int column)
 {
@@ -290,18 +284,6 @@ static struct str earlier_field(const struct naming *naming, int column)
 
 	return at < 0 || field_is_unknown(naming->input->fields[at]) ? STR("")
 								     : naming->input->fields[at];
-}
-
-/* Puts the earlier name in the place of the text from @start on, if that is no name. */
-static void keep_earlier_name(struct buf *out, size_t start, const struct naming *naming,
-			      int column)
-{
-	struct str earlier = earlier_field(naming, column);
-
-	if (!is_name(earlier) || is_name(str_skip(buf_str(out), start)))
-		return;
-	out->len = start;
-	buf_add(out, earlier);
 }
 
 /* What an earlier pi-sym knew of the same place stays where this one knows nothing. */
@@ -364,15 +346,6 @@ static struct str stack_for(const struct naming *naming, int column)
 										    : STR("");
 }
 
-static size_t count_frames(struct str stack, bool only_unnamed)
-{
-	size_t count = 0;
-
-	while (stack.len)
-		count += !is_name(str_cut(&stack, ';')) || !only_unnamed;
-	return count;
-}
-
 /* Earlier names with inlined calls among them pair with no locations, so they stay or go whole. */
 static void put_stack(struct buf *out, struct naming *naming, int column)
 {
@@ -380,17 +353,13 @@ static void put_stack(struct buf *out, struct naming *naming, int column)
 	struct str stack = stack_for(naming, column);
 	struct str earlier =
 		naming->earlier[column] == at ? STR("") : earlier_field(naming, column);
-	bool pairs_up = earlier.len && count_frames(earlier, false) ==
-					       count_frames(naming->input->fields[at], false);
+	bool pairs_up = earlier.len && earlier_stack_pairs_up(earlier, naming->input->fields[at]);
 	size_t start = out->len;
 
 	put_stack_names(out, naming->symbolizer, stack, pairs_up ? earlier : STR(""),
 			&naming->origin);
-	if (earlier.len && !pairs_up && str_equal(stack, naming->input->fields[at]) &&
-	    count_frames(earlier, true) < count_frames(str_skip(buf_str(out), start), true)) {
-		out->len = start;
-		buf_add(out, earlier);
-	}
+	if (earlier.len && !pairs_up && str_equal(stack, naming->input->fields[at]))
+		keep_earlier_stack(out, start, earlier);
 }
 
 static void explain_in(struct unnamed *count, struct naming *naming, const struct spot *spot,
@@ -471,7 +440,7 @@ bool naming_field(struct buf *out, int column, void *context)
 	case COL_SYM:
 		put_fact(out, naming, column, nameable->code);
 		if (!naming->has_left_kernel)
-			keep_earlier_name(out, start, naming, column);
+			keep_earlier_name(out, start, earlier_field(naming, column));
 		count_name(naming, str_skip(buf_str(out), start));
 		break;
 	case COL_DATA_SYM:
@@ -496,7 +465,7 @@ bool naming_field(struct buf *out, int column, void *context)
 		naming->spot_field = -1;
 		put_allocation_site(out, naming->symbolizer, stack_for(naming, column),
 				    &naming->origin);
-		keep_earlier_name(out, start, naming, column);
+		keep_earlier_name(out, start, earlier_field(naming, column));
 		break;
 	case COL_STACK_LOC:
 	case COL_ALLOC_STACK_LOC:

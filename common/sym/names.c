@@ -258,8 +258,7 @@ bool spot_is_code(const struct spot *spot)
 /* Only a run that had the object knew where a function with no name starts. */
 static bool knew_more(struct str earlier, struct str shown, const struct spot *spot)
 {
-	return spot->obstacle ||
-	       (earlier.ptr[0] != '[' && str_starts(shown, "[") && str_ends(shown, "]"));
+	return spot->obstacle || (earlier.ptr[0] != '[' && frame_is_unnamed(shown));
 }
 
 void put_stack_names(struct buf *out, struct symbolizer *symbolizer, struct str stack,

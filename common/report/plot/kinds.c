@@ -111,8 +111,7 @@ enum code_kind kind_of_frame(const struct kinds *kinds, frame_id frame, struct s
 		return kind_of_source(&location);
 	if (depth && seen == 1 << CODE_DATA)
 		return CODE_DATA;
-	if (!depth || str_is(name, "-") || (str_starts(name, "[") && str_ends(name, "]")) ||
-	    is_location)
+	if (!depth || str_is(name, "-") || frame_is_unnamed(name) || is_location)
 		return CODE_UNNAMED;
 	/* The suffix is how other tools' folded stacks mark it. */
 	if (seen == 1 << CODE_KERNEL || str_ends(name, "_[k]"))

@@ -56,6 +56,13 @@ bool stack_next_frame(struct str *stack, struct str *text, struct location *fram
  * and removes from @stack all up to there. Otherwise it removes only what comes before it.
  */
 bool stack_take_source(struct str *stack, struct str name, struct location *source);
+
+/* Whether the frame @shown only stands in for a name, as "[xz+0x1230]" and "[truncated]" do. */
+static inline bool frame_is_unnamed(struct str shown)
+{
+	return shown.len && shown.ptr[0] == '[' && shown.ptr[shown.len - 1] == ']';
+}
+
 /* Whether @field has the form of a stack of more than one frame. */
 bool stack_has_form(struct str field);
 /* Replaces the contents of @path with the file name that @location stands for. */
