@@ -6,6 +6,7 @@
  */
 #include <pi/base/escape.h>
 #include <pi/base/hash.h>
+#include <pi/base/signal-name.h>
 #include <pi/table/values.h>
 #include <pi/table/where.h>
 

@@ -8,6 +8,7 @@
 
 #include <pi/base/diag.h>
 #include <pi/base/file.h>
+#include <pi/base/signal-name.h>
 #include <pi/cli/trial.h>
 
 #include "internal.h"

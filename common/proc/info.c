@@ -4,6 +4,7 @@
 
 #include <pi/base/number.h>
 #include <pi/base/secrets.h>
+#include <pi/base/signal-name.h>
 #include <pi/proc/info.h>
 
 const char *const info_section_names[] = { "env", "auxv", "signals", "limits", "ns", "caps", NULL };

@@ -5,6 +5,7 @@
 
 #include <pi/base/errno-name.h>
 #include <pi/base/escape.h>
+#include <pi/base/signal-name.h>
 #include <pi/rows/rows.h>
 
 void task_columns(struct columns *offered)

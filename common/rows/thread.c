@@ -1,4 +1,5 @@
 #include <pi/base/escape.h>
+#include <pi/base/signal-name.h>
 #include <pi/rows/thread.h>
 
 void thread_columns(struct columns *offered, bool of_registers, bool of_cores)

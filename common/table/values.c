@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include <pi/base/errno-name.h>
+#include <pi/base/signal-name.h>
 #include <pi/table/values.h>
 
 /* Where a column has several sets, the first one whose companion is in the table applies. */
@@ -33,11 +34,6 @@ static const struct value_set {
 	  "---p r--p rw-p r-xp rwxp -w-p --xp -wxp ---s r--s rw-s r-xs rwxs -w-s --xs -wxs" },
 	{ COL_PAGES, COL_NONE, "resident swapped" },
 	{ COL_ACTION, COL_NONE, "exec exit fork rename signal open exec-error" },
-	{ COL_SIGNAL, COL_HELD,
-	  "SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV "
-	  "SIGUSR2 SIGPIPE SIGALRM SIGTERM SIGSTKFLT SIGCHLD SIGCONT SIGSTOP SIGTSTP SIGTTIN "
-	  "SIGTTOU SIGURG SIGXCPU SIGXFSZ SIGVTALRM SIGPROF SIGWINCH SIGIO SIGPWR SIGSYS SIG32 "
-	  "SIG33 SIGRTMIN" },
 	{ COL_SECTION, COL_PID, "env auxv signals limits ns caps" },
 	{ COL_OP, COL_CALLS, "read write" },
 	{ COL_OP, COL_NONE, "load store prefetch fetch" },
@@ -73,6 +69,14 @@ static const char *const synonyms[] = {
 	"0 no false",
 };
 
+static void put_signals(struct buf *words)
+{
+	for (int number = 1; number <= SIGRTMAX; number++) {
+		put_signal(words, number);
+		buf_add_char(words, ' ');
+	}
+}
+
 bool values_of(struct buf *words, const struct column *column, const struct columns *columns)
 {
 	enum column_id id = column_lookup(str_from(column->name));
@@ -91,8 +95,8 @@ bool values_of(struct buf *words, const struct column *column, const struct colu
 		if (set->column == id && (applies || is_of_input))
 			buf_printf(words, "%s ", set->words);
 	}
-	for (int n = 1; id == COL_SIGNAL && words->len > start && n <= SIGRTMAX - SIGRTMIN; n++)
-		buf_printf(words, "SIGRTMIN+%d ", n);
+	if (id == COL_SIGNAL && (is_of_input || columns_find_id(columns, COL_HELD) >= 0))
+		put_signals(words);
 	return words->len > start;
 }
 

@@ -239,11 +239,6 @@ void put_syscall(struct buf *out, struct process *task);
 void put_syscall_of(struct buf *out, struct str text, const struct arch *arch);
 void put_wchan(struct buf *out, struct process *task);
 
-/* Appends a signal's name, such as SIGSEGV or SIGRTMIN+2. */
-void put_signal(struct buf *out, int number);
-/* Appends the exit code, or the signal that ended the process. */
-void put_wait_status(struct buf *out, int status);
-
 /* Returns the user's name, or the number if there is none. The text is kept for good. */
 const char *user_name(uid_t uid);
 /* Returns the group's name, or the number if there is none. The text is kept for good. */

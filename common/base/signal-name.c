@@ -1,10 +1,9 @@
-/* Signals by name. */
 #include <signal.h>
 #include <sys/wait.h>
 
 #include <pi/base/number.h>
 #include <pi/base/old-libc.h>
-#include <pi/proc/proc.h>
+#include <pi/base/signal-name.h>
 
 void put_signal(struct buf *out, int number)
 {
