@@ -230,11 +230,11 @@ static void direct_branch(struct operation *to, uint32_t word)
 	uint64_t target = 0;
 
 	branch_target(word, to->address, &target);
-	if (matches(word, 0xfc000000, 0x94000000)) {
+	if (is_bl(word)) {
 		to->control = CONTROL_CALL;
 		add_effect(to, EFFECT_SUM, TEMPORARY, 8, fixed(target));
 	} else {
-		to->control = matches(word, 0xfc000000, 0x14000000) ? CONTROL_JUMP : CONTROL_BRANCH;
+		to->control = is_b(word) ? CONTROL_JUMP : CONTROL_BRANCH;
 		to->target = target;
 	}
 }

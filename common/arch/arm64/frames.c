@@ -98,12 +98,12 @@ static enum outcome follow_branch(struct search *search, struct path *path, uint
 {
 	uint64_t target;
 
-	if (matches(word, 0xfc000000, 0x94000000) || matches(word, 0xfeff0000, 0xd63f0000)) {
-		lose(path, REGISTER_BIT(ARM64_LR)); /* bl, blr */
+	if (is_bl(word) || matches(word, 0xfeff0000, 0xd63f0000)) { /* or blr */
+		lose(path, REGISTER_BIT(ARM64_LR));
 		return GOES_ON;
 	}
 	if (branch_target(word, address, &target)) {
-		if (!matches(word, 0xfc000000, 0x14000000)) /* all but b */
+		if (!is_b(word))
 			return fork_path(search, *path, address, target);
 		path->address = target;
 		return target == address ? IS_LOST : GOES_ON;

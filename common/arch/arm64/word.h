@@ -58,10 +58,20 @@ static inline uint64_t bit_of_register(uint8_t reg)
 	return reg == REGISTER_NONE ? 0 : REGISTER_BIT(reg);
 }
 
+static inline bool is_b(uint32_t word)
+{
+	return matches(word, 0xfc000000, 0x14000000);
+}
+
+static inline bool is_bl(uint32_t word)
+{
+	return matches(word, 0xfc000000, 0x94000000);
+}
+
 /* Finds where the b, bl, b.cond, cbz or tbz at @address leads. Returns false for any other. */
 static inline bool branch_target(uint32_t word, uint64_t address, uint64_t *target)
 {
-	if (matches(word, 0x7c000000, 0x14000000))
+	if (is_b(word) || is_bl(word))
 		*target = address + signed_bits(word, 25, 0) * WORD_SIZE;
 	else if (matches(word, 0xff000000, 0x54000000) || matches(word, 0x7e000000, 0x34000000))
 		*target = address + signed_bits(word, 23, 5) * WORD_SIZE;
