@@ -5,49 +5,83 @@
  */
 #include "internal.h"
 
-#define NAMES "\0.debug_frame"
+enum { NO_SECTION, NAMES_SECTION, FRAMES_SECTION, SECTIONS };
 
-/*
- * Appends to @image the start of a file like @model's, whose last section is the next @size bytes.
- */
-#define PUT_HEAD(image, model, size, Ehdr, Shdr) \
-	do { \
-		struct head { \
-			Ehdr top; \
-			Shdr sections[3]; \
-			char names[16]; \
-		} head = { .top = *(model), .names = NAMES }; \
-\
-		head.top.e_phoff = head.top.e_phnum = 0; \
-		head.top.e_shoff = offsetof(struct head, sections); \
-		head.top.e_shentsize = sizeof(Shdr); \
-		head.top.e_shnum = 3; \
-		head.top.e_shstrndx = 1; \
-		head.sections[1] = (Shdr){ .sh_type = SHT_STRTAB, \
-					   .sh_offset = offsetof(struct head, names), \
-					   .sh_size = sizeof(NAMES) }; \
-		head.sections[2] = (Shdr){ .sh_name = 1, \
-					   .sh_type = SHT_PROGBITS, \
-					   .sh_offset = sizeof(head), \
-					   .sh_size = (size) }; \
-		buf_add(image, (struct str){ (const char *)&head, sizeof(head) }); \
-	} while (0)
+/* The start of that file, with room for either word size. The frames follow it. */
+struct head {
+	union {
+		Elf64_Ehdr wide;
+		Elf32_Ehdr narrow;
+	} top;
+	union {
+		Elf64_Shdr wide[SECTIONS];
+		Elf32_Shdr narrow[SECTIONS];
+	} sections;
+	char names[16];
+};
+
+/* Rewrites the headers in their 32-bit form, from which libdw takes the size of an address. */
+static void narrow_head(struct head *head)
+{
+	const struct head old = *head;
+	const Elf64_Ehdr *top = &old.top.wide;
+
+	head->top.narrow = (Elf32_Ehdr){ .e_type = top->e_type,
+					 .e_machine = top->e_machine,
+					 .e_version = top->e_version,
+					 .e_shoff = (uint32_t)top->e_shoff,
+					 .e_shentsize = sizeof(Elf32_Shdr),
+					 .e_shnum = top->e_shnum,
+					 .e_shstrndx = top->e_shstrndx };
+	memcpy(head->top.narrow.e_ident, top->e_ident, EI_NIDENT);
+	for (int i = 0; i < SECTIONS; i++) {
+		const Elf64_Shdr *section = &old.sections.wide[i];
+
+		head->sections.narrow[i] = (Elf32_Shdr){ .sh_name = section->sh_name,
+							 .sh_type = section->sh_type,
+							 .sh_offset = (uint32_t)section->sh_offset,
+							 .sh_size = (uint32_t)section->sh_size };
+	}
+}
+
+/* Appends the start of a file like @model's, whose last section is the next @size bytes. */
+static void put_head(struct buf *image, const GElf_Ehdr *model, size_t size)
+{
+	struct head head = { .top.wide = *model, .names = "\0.debug_frame" };
+	Elf64_Ehdr *top = &head.top.wide;
+
+	top->e_phoff = top->e_phnum = 0;
+	top->e_shoff = offsetof(struct head, sections);
+	top->e_shentsize = sizeof(Elf64_Shdr);
+	top->e_shnum = SECTIONS;
+	top->e_shstrndx = NAMES_SECTION;
+	head.sections.wide[NAMES_SECTION] = (Elf64_Shdr){
+		.sh_type = SHT_STRTAB,
+		.sh_offset = offsetof(struct head, names),
+		.sh_size = sizeof(head.names),
+	};
+	head.sections.wide[FRAMES_SECTION] = (Elf64_Shdr){
+		.sh_name = 1,
+		.sh_type = SHT_PROGBITS,
+		.sh_offset = sizeof(head),
+		.sh_size = size,
+	};
+	if (model->e_ident[EI_CLASS] == ELFCLASS32)
+		narrow_head(&head);
+	buf_add(image, (struct str){ (const char *)&head, sizeof(head) });
+}
 
 struct debug_frame debug_frame_open(const struct elf_file *file)
 {
 	struct contents frames = elf_file_load_named(
 		file,
 		elf_file_has_section(file, ".debug_frame") ? ".debug_frame" : ".zdebug_frame");
-	const Elf64_Ehdr *wide = elf64_getehdr(file->elf);
-	const Elf32_Ehdr *narrow = elf32_getehdr(file->elf);
 	struct debug_frame opened = { 0 };
 	struct buf image = { 0 };
+	GElf_Ehdr model;
 
-	if (frames.bytes && (wide || narrow)) {
-		if (wide)
-			PUT_HEAD(&image, wide, frames.size, Elf64_Ehdr, Elf64_Shdr);
-		else
-			PUT_HEAD(&image, narrow, (uint32_t)frames.size, Elf32_Ehdr, Elf32_Shdr);
+	if (frames.bytes && gelf_getehdr(file->elf, &model)) {
+		put_head(&image, &model, frames.size);
 		buf_add(&image, (struct str){ frames.bytes, frames.size });
 		opened.bytes = image.data;
 		opened.elf = elf_memory(image.data, image.len);
