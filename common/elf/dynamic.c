@@ -1,6 +1,7 @@
 /* The tables that the dynamic loader uses. It needs no section headers to find them. */
 #include <sys/param.h>
 
+#include <pi/base/old-libc.h>
 #include <pi/elf/pointers.h>
 
 #include "internal.h"
@@ -43,6 +44,29 @@ static Elf_Data *dynamic_table(const struct elf_file *file, int64_t tag, uint64_
 	uint64_t address = dynamic_value(file, tag);
 
 	return address ? table_at(file, address, size, type) : NULL;
+}
+
+/* An entry starts with the address of its word. In DT_RELR an odd one is a bitmap of later words.
+ */
+static bool relocates_unaligned(const struct elf_file *file, int64_t tag, int64_t size_tag)
+{
+	size_t word = file->is_64bit ? 8 : 4, stride = tag == DT_REL ? 2 * word : word;
+	uint64_t size = dynamic_value(file, size_tag);
+	const Elf_Data *table = dynamic_table(file, tag, size, ELF_T_BYTE);
+
+	for (size_t at = 0; table && at < table->d_size; at += stride) {
+		uint8_t low = ((const uint8_t *)table->d_buf)[at];
+
+		if (low % word && (tag == DT_REL || low % 2 == 0))
+			return true;
+	}
+	return size && !table;
+}
+
+bool elf_file_has_unaligned_pointers(const struct elf_file *file)
+{
+	return relocates_unaligned(file, DT_REL, DT_RELSZ) ||
+	       relocates_unaligned(file, DT_RELR, DT_RELRSZ);
 }
 
 /* The symbols are in order of bucket, and a set low bit marks the last hash of each bucket. */

@@ -137,6 +137,29 @@ decode() {
 	assert_rows 'load|0x2000'
 }
 
+@test "nor has it in a PIE whose relocations have no addends" {
+	require_x86 "these instructions"
+	cat >odd.c <<-'END'
+		#include <stdio.h>
+		#include <unistd.h>
+		extern char specimens[];
+		__asm__(".text; .type specimens, @function; specimens: jmp *(%ecx);"
+			"1: mov %eax, (%esi); 2: add (%edi), %eax; imul %eax, %eax; ret; .size specimens, . - specimens;"
+			".data; .balign 8; .skip SKEW; .dc.a 1b, 2b; .text");
+		int main(void) { dprintf(1, "%p\n", specimens); pause(); }
+	END
+	gcc -m32 -fpie -pie -o odd-32 -x c <(sed s/SKEW/1/ odd.c)
+	gcc -fpie -pie -Wl,-z,pack-relative-relocs -o odd-packed -x c <(sed s/SKEW/2/ odd.c)
+	for program in odd-32 odd-packed; do
+		rm -f records
+		start_built "$PWD/$program"
+		interrupt add si=0x1000
+		interrupt imul di=0x2000
+		decode op,addr
+		assert_rows 'load|0x2000'
+	done
+}
+
 @test "a copy in progress gives its two sides in turn" {
 	require_x86 "these instructions"
 	for variant in '' -32; do

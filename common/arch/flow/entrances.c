@@ -3,11 +3,13 @@
  *
  * A pointer to a label is an aligned word of the file. It is either where the program reads it, or
  * the addend of the relocation that puts it there, and relocations are in a loaded segment too.
- * A program with fixed addresses has no such relocations, so there a word at any byte counts.
+ * A word at any byte counts in a program with fixed addresses, which has no such relocations, and
+ * where relocations without addends are for words that are not aligned.
  */
 #include <sys/param.h>
 
 #include <pi/arch/flow/flow.h>
+#include <pi/elf/pointers.h>
 #include <pi/elf/sections.h>
 
 #define SEARCH_MAX (4ULL << 30)
@@ -46,7 +48,8 @@ static size_t pointer_alignment(const struct elf_file *file)
 {
 	GElf_Ehdr header;
 
-	if (gelf_getehdr(file->elf, &header) && header.e_type == ET_EXEC)
+	if ((gelf_getehdr(file->elf, &header) && header.e_type == ET_EXEC) ||
+	    elf_file_has_unaligned_pointers(file))
 		return 1;
 	return file->is_64bit ? 8 : 4;
 }

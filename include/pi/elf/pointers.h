@@ -14,3 +14,5 @@ uint64_t pointers_at(const struct pointers *pointers, uint64_t address);
 bool pointers_is_fixed(const struct pointers *pointers, uint64_t address);
 /* Whether the dynamic loader writes addresses into the code of @file too. */
 bool elf_file_has_text_relocations(const struct elf_file *file);
+/* Whether it may relocate a word that is not aligned, and whose value no relocation repeats. */
+bool elf_file_has_unaligned_pointers(const struct elf_file *file);
