@@ -122,6 +122,15 @@ assert_nearly_perfs() {
 	assert_equal "$(count_rows 1 rows)" 3
 }
 
+@test "--per-process names a process whose first thread has exited" {
+	require_counted_exits
+	start "$FIXTURES/process" leaderless
+	observe rows pi-stat -e task-clock --per-process "$PID"
+	kill -USR1 "$PID"
+	finish "$OBSERVER"
+	assert_equal "$(tail -n +2 rows | cut -f1,6)" "$PID"$'\tprocess'
+}
+
 @test "an event from sysfs, by its name and by its terms" {
 	local msr=/sys/bus/event_source/devices/msr
 	[[ -e $msr/events/tsc ]] || skip "this machine has no msr/tsc/"

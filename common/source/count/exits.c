@@ -177,8 +177,9 @@ struct exits *exits_open(const struct scope *scope, const struct counter_options
 		return NULL;
 	}
 	exits->tracker = tracker_new(exits->capture);
+	/* A name can be read only while its process is there. */
 	vec_foreach(pid, capture_processes(exits->capture))
-		tracker_seed(exits->tracker, *pid, false);
+		tracker_process_comm(exits->tracker, tracker_seed(exits->tracker, *pid, false));
 	return exits;
 }
 
@@ -188,7 +189,7 @@ static void note_name(struct exits *exits, struct account *account)
 
 	if (process)
 		str_copy(account->comm, sizeof(account->comm),
-			 str_from(tracker_comm(exits->tracker, process, account->pid)));
+			 str_from(tracker_process_comm(exits->tracker, process)));
 }
 
 static void take_task_record(const struct record *record, void *context)
