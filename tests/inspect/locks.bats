@@ -143,6 +143,18 @@ assert_blocker() {
 	assert_equal "$(as_nobody pi-fd -H -o lock,blocked_by -w fd=20 "$WAITER" | xargs)" 'waiting:posix:write -'
 }
 
+# The kernel does so when another lock is taken between two reads.
+@test "a line that /proc/locks repeats gives one row" {
+	require_namespaces
+	chmod o+x . "$BATS_RUN_TMPDIR"
+	hold flock write
+	cat /proc/locks /proc/locks >twice
+	chmod 644 twice
+	run -0 unshare -m sh -c 'mount --bind twice /proc/locks && exec "$@"' - \
+		setpriv --reuid=65534 --regid=65534 --clear-groups pi-fd -q -H -o pid,lock -w 'lock!=-' guard
+	assert_rows "$HOLDER|flock:write"
+}
+
 # As under Yama, for a process that is not our descendant.
 @test "a waiter whose system call may not be read is known from /proc/locks" {
 	hold posix write

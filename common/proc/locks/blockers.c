@@ -21,6 +21,8 @@
 
 /* Targets may come on stdin for hours, and each must be judged by the locks of its own time. */
 #define FRESH_NS (200 * NS_PER_MS)
+/* So much of /proc/locks surely came in one read. */
+enum { SHORT_LIST_SIZE = 2048 };
 
 struct opener {
 	struct lock_user user;
@@ -71,14 +73,41 @@ void locks_expire(struct locks *locks)
 		forget(locks);
 }
 
+static void drop_repeats(struct lock_list *list)
+{
+	struct dict seen = { 0 };
+	size_t count = 0;
+
+	vec_foreach(each, list) {
+		const struct file_lock *lock = &each->lock;
+		const uint64_t key[] = { each->is_awaited, lock->kind,	lock->mode,  lock->pid,
+					 lock->device,	   lock->inode, lock->first, lock->last };
+
+		if (dict_number(&seen, (struct str){ (const char *)key, sizeof(key) }) == count)
+			list->at[count++] = *each;
+	}
+	list->len = count;
+	dict_clear(&seen, NULL);
+}
+
+/*
+ * Each read() gives at most a page, and goes on by position in a list that may have changed. So a
+ * lock that is taken meanwhile repeats a line, and one that is released hides a line of a long
+ * list.
+ */
 const struct lock_list *locks_listed(struct locks *locks)
 {
 	struct buf text = { 0 };
 
 	if (locks->has_list)
 		return &locks->list;
-	file_read(AT_FDCWD, "/proc/locks", &text);
-	lock_list_parse(&locks->list, buf_str(&text));
+	for (int pass = 0; pass < 2; pass++) {
+		file_read(AT_FDCWD, "/proc/locks", &text);
+		lock_list_parse(&locks->list, buf_str(&text));
+		if (text.len < SHORT_LIST_SIZE)
+			break;
+	}
+	drop_repeats(&locks->list);
 	buf_free(&text);
 	locks->has_list = true;
 	locks->read_at = clock_ns(CLOCK_MONOTONIC);
