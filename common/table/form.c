@@ -60,8 +60,7 @@ static bool vote_for_script(struct votes *votes, struct str line)
 
 	votes->is_below_frame = is_frame && was_below_head;
 	votes->is_below_head = is_head || votes->is_below_frame || is_source_line;
-	if (is_head ? !head.time.len || !(head.event.len || script_head_is_record(&head))
-		    : !votes->is_below_head)
+	if (is_head ? !head.is_evident : !votes->is_below_head)
 		return false;
 	votes->script++;
 	return true;

@@ -3,6 +3,9 @@
 
 #include "perf-script.h"
 
+/* How perf pads its fields. A number's width includes the blanks that part it from the last. */
+enum { NAME_WIDTH = 16, PERIOD_WIDTH = 11, ADDRESS_WIDTH = 18 };
+
 static bool is_number(struct str word)
 {
 	return str_is(word, "-1") || parse_uint(word, &(uint64_t){ 0 });
@@ -17,12 +20,23 @@ static struct str take_last_word(struct str *rest)
 	return str_between(blank ? blank + 1 : text.ptr, str_end(text));
 }
 
+/* The letters of -F +misc. */
+static bool is_mode(struct str word)
+{
+	for (size_t i = 0; i < word.len; i++)
+		if (!str_has(STR("KUHGgMESp"), word.ptr[i]))
+			return false;
+	return true;
+}
+
 /* Reads "comm pid/tid [cpu]" from the right, since a thread's name may hold blanks and digits. */
 static bool parse_thread(struct str text, struct script_head *head)
 {
 	struct str word = take_last_word(&text);
 
 	head->cpu = head->pid = STR("");
+	if (is_mode(word))
+		word = take_last_word(&text);
 	if (str_strip_prefix(&word, "[") && str_strip_suffix(&word, "]") && is_number(word)) {
 		for (head->cpu = word; head->cpu.len > 1 && head->cpu.ptr[0] == '0';)
 			head->cpu = str_skip(head->cpu, 1);
@@ -35,6 +49,14 @@ static bool parse_thread(struct str text, struct script_head *head)
 	return is_number(head->tid) && (!head->pid.len || is_number(head->pid));
 }
 
+/* The columns that the first word of @text takes up, with the blanks before it. */
+static size_t first_width(struct str text)
+{
+	struct str rest = text;
+
+	return (size_t)(str_end(str_word(&rest)) - text.ptr);
+}
+
 /* Reads "period event: rest", of which each part may be missing. */
 static void parse_event(struct str text, struct script_head *head)
 {
@@ -44,7 +66,7 @@ static void parse_event(struct str text, struct script_head *head)
 		struct str after = rest, next = str_word(&after);
 
 		/* Before anything but an event, a number may be the instruction's address. */
-		if (!next.len || str_ends(next, ":")) {
+		if (!next.len || str_ends(next, ":") || first_width(text) == PERIOD_WIDTH) {
 			head->period = word;
 			text = rest;
 			word = str_word(&rest);
@@ -57,36 +79,97 @@ static void parse_event(struct str text, struct script_head *head)
 	head->rest = str_trim(text);
 }
 
-bool script_head_parse(struct str line, struct script_head *head)
+/* Takes the name for all of @text, where perf printed no id. */
+static bool parse_thread_or_name(struct str text, struct script_head *head)
 {
-	struct str rest = line, before = line, word;
+	if (parse_thread(text, head))
+		return true;
+	if (head->cpu.len)
+		take_last_word(&text);
+	head->pid = head->tid = STR("");
+	head->comm = str_trim(text);
+	return head->comm.len < NAME_WIDTH;
+}
 
-	*head = (struct script_head){ .rest = STR("") };
+/* A line with no id must have more to show that it is a sample. */
+static bool has_enough(const struct script_head *head, bool has_instruction)
+{
+	return head->tid.len || has_instruction || (head->period.len && head->event.len);
+}
+
+static bool parse_with_time(struct str line, bool has_instruction, struct script_head *head)
+{
+	struct str rest = line, word;
+
 	while ((word = str_word(&rest)).len) {
-		if (str_strip_suffix(&word, ":") && str_has(word, '.') &&
-		    parse_decimal(word, &(decimal){ 0 }) &&
-		    parse_thread(str_between(line.ptr, word.ptr), head)) {
-			head->time = word;
-			parse_event(rest, head);
+		struct str thread = str_between(line.ptr, word.ptr);
+
+		if (!str_strip_suffix(&word, ":") || !str_has(word, '.') ||
+		    !parse_decimal(word, &(decimal){ 0 }))
+			continue;
+		*head = (struct script_head){ .time = word };
+		parse_event(str_between(str_end(word) + 1, str_end(line)), head);
+		if (parse_thread_or_name(thread, head) && has_enough(head, has_instruction))
 			return true;
-		}
 	}
-	if (!line.len || line.ptr[0] == ' ' || str_has(line, '\t'))
-		return false;
-	word = take_last_word(&before);
+	*head = (struct script_head){ .rest = STR("") };
+	return false;
+}
+
+/* Reads "thread period event:" from the right. */
+static bool parse_without_time(struct str text, struct script_head *head)
+{
+	struct str before = text, word = take_last_word(&before);
+
 	if (str_strip_suffix(&word, ":")) {
 		head->event = word;
-		line = before;
-		/*
-		 * A name that ends in a number cannot be told from a period, which is far likelier.
-		 */
+		text = before;
 		word = take_last_word(&before);
-		if (is_number(word) && parse_thread(before, head)) {
-			head->period = word;
-			return true;
-		}
 	}
-	return parse_thread(line, head);
+	/* A name that ends in a number cannot be told from a period, which is far likelier. */
+	if (is_number(word) && (str_end(word) - str_end(before) >= PERIOD_WIDTH ||
+				(head->event.len && parse_thread(before, head)))) {
+		head->period = word;
+		text = before;
+	}
+	return parse_thread_or_name(text, head);
+}
+
+/* Without call chains perf aligns the name to the right, and an address ends the line. */
+static struct str aligned_instruction(struct str line)
+{
+	struct str rest, word;
+
+	if (line.len <= NAME_WIDTH || line.ptr[0] != ' ' || line.ptr[NAME_WIDTH - 1] == ' ' ||
+	    line.ptr[NAME_WIDTH] != ' ')
+		return STR("");
+	for (const char *at = line.ptr + NAME_WIDTH;; at = str_end(word)) {
+		rest = str_between(at, str_end(line));
+		word = str_word(&rest);
+		if (!word.len)
+			return STR("");
+		if (str_end(word) - at >= ADDRESS_WIDTH && parse_hex(word, &(uint64_t){ 0 }))
+			return str_between(word.ptr, str_end(line));
+	}
+}
+
+bool script_head_parse(struct str line, struct script_head *head)
+{
+	struct str instruction = aligned_instruction(line);
+
+	if (parse_with_time(line, instruction.len, head)) {
+		head->is_evident =
+			head->event.len || instruction.len || script_head_is_record(head);
+		return true;
+	}
+	if (!line.len || str_has(line, '\t'))
+		return false;
+	if (!instruction.len)
+		return line.ptr[0] != ' ' && parse_without_time(line, head) &&
+		       has_enough(head, false);
+	head->rest = str_trim(instruction);
+	head->is_evident = true;
+	return parse_without_time(str_between(line.ptr, instruction.ptr), head);
 }
 
 bool script_head_is_record(const struct script_head *head)
@@ -156,6 +239,13 @@ static void add_frame(struct buf *frames, struct str name)
 	}
 }
 
+static struct str text_before(struct str text, const char *label)
+{
+	const char *at = memmem(text.ptr, text.len, label, strlen(label));
+
+	return at ? str_between(text.ptr, at) : text;
+}
+
 /* Without a stack the instruction ends the sample's line, after any address of data. */
 static struct str instruction_in(struct str rest)
 {
@@ -205,7 +295,9 @@ void script_sample_read(struct script_sample *sample, const struct script_head *
 {
 	const struct str fields[] = { head->pid, head->tid,  head->time,
 				      head->cpu, head->comm, head->event };
-	struct str instruction = instruction_in(head->rest), frames, leaf = STR("");
+	struct str instruction =
+		instruction_in(text_before(text_before(head->rest, " ilen: "), " insn: "));
+	struct str frames, leaf = STR("");
 	struct buf *row = &sample->row;
 	uint64_t period;
 

@@ -7,9 +7,11 @@
 struct script_head {
 	struct str comm, pid, tid, cpu, time, period, event;
 	struct str rest; /* the instruction, where there is no stack, or a tracepoint's fields */
+	bool is_evident; /* no other tool prints such a line */
 };
 
-/* Whether @line begins a sample. Without a time it takes a frame below it to be sure of that. */
+/* Whether @line may begin a sample. With no time and no instruction, only a frame below proves it.
+ */
 bool script_head_parse(struct str line, struct script_head *head);
 bool script_line_is_frame(struct str line);
 /* Whether @head is that of another record than a sample, as --show-mmap-events prints. */

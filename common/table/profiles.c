@@ -74,8 +74,9 @@ enum read_result take_perf_script(struct reader *reader)
 	struct str next;
 
 	if (!script_head_parse(input->line, &head) ||
-	    (!head.time.len && !(peek_below(reader, &next) && script_line_is_frame(next) &&
-				 script_head_parse(input->line, &head)))) {
+	    (!head.time.len && !head.is_evident &&
+	     !(peek_below(reader, &next) && script_line_is_frame(next) &&
+	       script_head_parse(input->line, &head)))) {
 		diag_error("line %" PRIu64 ": not a sample of perf script, nor a frame of one",
 			   input->line_number);
 		return READ_BAD;

@@ -136,6 +136,29 @@ pi-top: in all, 2 lines that could be rows were not taken for rows"
 	assert_output --partial 'bare carriage returns'
 }
 
+@test "perf script: fields that were left out" {
+	local columns=tid,comm,event,sym
+	# The formats of perf for each field.
+	flat() {
+		printf '%16s %s %16x %s\n' 'pool worker' "$1" 0x401234 work 'pool worker' "$1" 0x401238 work
+	}
+	read_as() {
+		run -0 pi-top -H -o "$columns,$1" "$columns" "${@:3}"
+		assert_rows "$2"
+	}
+	read_as count '5|pool worker|-|work|2' < <(flat '    5 ')
+	read_as count '-|pool worker|-|work|2' < <(flat '')
+	read_as count '-|pool worker|-|work|2' < <(flat '1.500000: ')
+	read_as count '5|pool worker|cycles|work|2' < <(flat '    5 U     1.500000: cycles: ')
+	read_as period '5|pool worker|cycles|work|14' --sum period < <(flat '    5          7 cycles: ')
+	read_as period '5|pool worker|-|work|14' --sum period < <(flat '    5 1.500000:          7 ')
+	read_as period '5|pool worker|-|work|14' --sum period < <(flat '    4/5              7 ')
+	read_as count '5|sh|cycles|[sh]|1' <<<'sh 5 1.5: cycles: 401234 [unknown] (/bin/sh) ilen: 1 insn: c3'
+	read_as period '-|sh|cycles|work|7' --sum period < <(rows 'sh 1.500000:          7 cycles: ' '|10 work')
+	read_as period '-|sh|cycles|work|7' --sum period < <(rows 'sh          7 cycles: ' '|10 work')
+	read_as period '5|sh|-|work|7' --sum period < <(rows 'sh     5          7 ' '|10 work')
+}
+
 # bats test_tags=extra
 @test "perf script: a real recording has the shares of perf report" {
 	require_perf
