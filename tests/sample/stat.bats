@@ -192,6 +192,8 @@ assert_counts_turns() {
 	assert_between 0.29 "$(total task-clock)" 3
 }
 
+# The crowd keeps every other process from a CPU for longer than pi-stack waits for a thread.
+# bats test_tags=alone
 @test "--per-process loses none of 3,000 children that exit together" {
 	require_counted_exits
 	run -0 pi-stat --per-process -e task-clock,page-faults -O rows -- "$FIXTURES/crowd" together 3000
