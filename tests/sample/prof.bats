@@ -14,9 +14,9 @@ profile() {
 }
 
 WHOLE='F["stack"] !~ /^\[truncated\]/'
-# The samples that should be whole. In an emulator many fall in the exec, and have no user frames.
-JUDGED=1
-((SLOWNESS == 1)) || JUDGED='F["stack"] !~ /^\[truncated\];\[kernel\]/'
+# The samples that should be whole. Those in the exec have no user frames. They are many in an
+# emulator, and with a counter of cycles, whose period starts at 1.
+JUDGED='F["stack"] !~ /^\[truncated\];\[kernel\]/'
 
 @test "the default columns, and a quiet run" {
 	profile -e cpu-clock:u -- "$FIXTURES/stacks" split 50
