@@ -40,7 +40,7 @@ SECOND=${FIRST/use_first/use_second}
 }
 
 @test "samples in our library are left out" {
-	pi-ibs --source timer --alloc --all-samples -F 4000 -O rows -- "$FIXTURES/heap-busy" pairs 3000000 >/dev/null
+	pi-ibs --source timer --alloc --all-samples -F 4000 -O rows -- "$FIXTURES/heap-busy" pairs 10000000 >/dev/null
 	assert_between 50 "$(count_rows 'F["loc"] ~ /libc.so/' rows)" 1e9
 	assert_equal "$(count_rows 'F["loc"] ~ /alloc-[0-9a-f]*.so|vdso/' rows)" 0
 }
