@@ -313,7 +313,7 @@ accesses_that_objdump_denies() {
 
 @test "in sort, xz and perl as installed, each access is at an instruction that touches memory" {
 	seq 400000 | shuf >numbers
-	for command in 'sort numbers' 'xz -c -3 numbers' 'perl -ne $h{$_}++ numbers'; do
+	for command in 'sort numbers numbers numbers' 'xz -c -3 numbers' 'perl -ne $h{$_}++ numbers'; do
 		# shellcheck disable=SC2086 # several words
 		pi-ibs --source timer -F 4000 -O rows -- $command >/dev/null
 		assert_share 100 'F["loc"] ~ /^(\/|\[vdso\]@)/' 1 rows
