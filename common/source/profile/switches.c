@@ -48,7 +48,8 @@ struct switch_log {
 struct switch_source {
 	struct refusal why_no_bpf;
 	bool samples_switches;
-	uint64_t samples, last_step; /* the samples are those since that step */
+	uint64_t samples;      /* since the last step */
+	uint64_t last_horizon; /* how far the records had been delivered then */
 	uint64_t last_round, next_round;
 	uint64_t lost_until;
 };
@@ -350,19 +351,22 @@ static struct perf_event_attr switch_records_attr(void)
 	return attr;
 }
 
-/* The event of the switches is the plan's first. */
-static void stop_samples_if_too_many(struct ledger *ledger, struct switch_source *switches,
-				     uint64_t now)
+/*
+ * The rate goes by the records' own times, since after a stall one step delivers many at once.
+ * The event of the switches is the plan's first.
+ */
+static void stop_samples_if_too_many(struct ledger *ledger, struct switch_source *switches)
 {
 	struct session *session = &ledger->profiler->session;
+	uint64_t horizon = MAX(capture_horizon(session->capture), switches->last_horizon);
 	uint64_t allowed = scaled(ledger->rate * ledger->fds.len * BURST_FACTOR,
-				  now - switches->last_step, NS_PER_SECOND);
+				  horizon - switches->last_horizon, NS_PER_SECOND);
 	bool is_burst = ledger->rate && switches->samples > MAX(allowed, BURST_SAMPLES);
 	struct event_plan plan = session->plan, old = plan;
 	struct pids pids = { 0 };
 
 	switches->samples = 0;
-	switches->last_step = now;
+	switches->last_horizon = horizon;
 	if (!switches->lost_until && !is_burst)
 		return;
 	plan.events[0].attr = switch_records_attr();
@@ -381,7 +385,7 @@ static void step(struct ledger *ledger, bool is_last)
 	uint64_t now = capture_now(capture);
 
 	if (switches->samples_switches && !is_last && ledger->has_proc)
-		stop_samples_if_too_many(ledger, switches, now);
+		stop_samples_if_too_many(ledger, switches);
 	if (is_last || now >= switches->next_round)
 		glance_around(ledger, switches, now);
 	if (is_last)
@@ -437,7 +441,8 @@ void switches_open(struct ledger *ledger, struct event_plan *plan, const struct 
 		profiler_ask_for_stack(profiler, attr);
 	}
 	switches->why_no_bpf = *why_no_bpf;
-	switches->last_step = switches->last_round = capture_now(profiler->session.capture);
+	switches->last_round = capture_now(profiler->session.capture);
+	switches->last_horizon = switches->last_round;
 	ledger->source = &source;
 	ledger->source_state = switches;
 }
