@@ -1,6 +1,7 @@
 /*
  * CPython's memory, its table of offsets, and what BPF captures of it. The input is a version, a
- * native stack, a capture, and then the memory, which repeats so that any pointer leads into it.
+ * native stack, a code object, a chain, and then the memory, which repeats so that any pointer
+ * leads into it.
  */
 #include <pi/base/location.h>
 
@@ -26,6 +27,15 @@ static void check_frames(const struct backtrace *frames)
 	}
 }
 
+static struct str take_record(struct str *input)
+{
+	size_t size = take_number(input, 1);
+	struct str record = { input->ptr, MIN(size, input->len) };
+
+	*input = str_skip(*input, record.len);
+	return record;
+}
+
 static void fuzz(struct str input)
 {
 	struct python *python = mem_zalloc(sizeof(*python));
@@ -36,7 +46,6 @@ static void fuzz(struct str input)
 				     .thread = &thread,
 				     .space = &(struct space){ 0 } };
 	struct python_gils gils = { 0 };
-	size_t size;
 
 	python->code = (struct interpreter_code){ .object = { 0, 128 }, .loop = { 0, 64 } };
 	for (size_t count = take_number(&input, 1) % 8; count; count--) {
@@ -44,9 +53,8 @@ static void fuzz(struct str input)
 
 		backtrace_add(&frames, address, take_number(&input, 1));
 	}
-	size = take_number(&input, 1);
-	thread.captured = (struct str){ input.ptr, MIN(size, input.len) };
-	input = str_skip(input, thread.captured.len);
+	python_learn_function(python, take_record(&input));
+	thread.captured = take_record(&input);
 	if (python_layout_by_version(&python->layout, minor) ||
 	    python_layout_by_table(&python->layout, input)) {
 		walk.remote = (struct remote){ read_repeating, &input, BUDGET };

@@ -201,7 +201,7 @@ with_deep_stack() {
 	assert_between 10 "$(count_rows 'F["stack"] ~ /<module>;naps;/' named)" 1000
 }
 
-@test "a process's first wait has Python's frames, though no sample came before it" {
+@test "a process's first wait has Python's frames, though no sample came before it and it is read late" {
 	require_bpf
 	# shellcheck disable=SC2016 # for the inner shell
 	observe rows pi-prof --off-cpu -- bash -c 'python3 "$0" late_nap & until [[ -e go ]]; do sleep 0.01; done; wait' "$SCRIPTS/busy.py"
@@ -210,7 +210,10 @@ with_deep_stack() {
 	for _ in 1 2; do
 		eventually pi-rows rows -w "time>$(date +%s.%N)"
 	done
+	kill -STOP "$OBSERVER"
 	touch go
+	eventually test -d ended
+	kill -CONT "$OBSERVER"
 	wait "$OBSERVER"
 	pi-sym -w 'stack~<module>;late_nap;.*sleep' <rows
 }

@@ -147,25 +147,19 @@ static bool add_calls(struct merge *merge)
 	return true;
 }
 
-/* Learns the code objects among @records, and keeps their chain. Returns whether that is cut. */
-static bool take_records(struct python *python, struct str records)
+/* Keeps the chain in @record. Returns whether it is cut. */
+static bool take_chain(struct python *python, struct str record)
 {
-	struct capture_head head = { 0 };
+	struct capture_head head;
 
 	python->chain.len = 0;
-	for (; records.len >= sizeof(head); records = str_skip(records, head.size)) {
-		memcpy(&head, records.ptr, sizeof(head));
-		if (head.size < sizeof(head) || head.size > records.len)
-			break;
-		if (head.kind == PYTHON_CODE) {
-			python_learn_function(python, (struct str){ records.ptr, head.size });
-			continue;
-		}
-		python->chain.len = (head.size - sizeof(head)) / sizeof(*python->chain.at);
-		vec_reserve(&python->chain, python->chain.len + 1);
-		memcpy(python->chain.at, records.ptr + sizeof(head),
-		       python->chain.len * sizeof(*python->chain.at));
-	}
+	if (record.len < sizeof(head))
+		return false;
+	memcpy(&head, record.ptr, sizeof(head));
+	record = str_skip(record, sizeof(head));
+	python->chain.len = record.len / sizeof(*python->chain.at);
+	vec_reserve(&python->chain, python->chain.len + 1);
+	memcpy(python->chain.at, record.ptr, python->chain.len * sizeof(*python->chain.at));
 	return head.kind == PYTHON_CUT_CHAIN;
 }
 
@@ -174,14 +168,14 @@ void python_merge(void *state, struct runtime_walk *walk)
 	struct python *python = state;
 	struct merge merge = { .python = python, .walk = walk };
 	struct backtrace *frames = walk->frames;
-	struct str records = walk->thread->captured;
+	struct str record = walk->thread->captured;
 
-	if (!records.len && walk->thread->is_at_rest) {
+	if (!record.len && walk->thread->is_at_rest) {
 		python->captured.len = 0;
 		python_capture(python, &walk->remote, walk->thread, &python->captured);
-		records = buf_str(&python->captured);
+		record = buf_str(&python->captured);
 	}
-	merge.is_cut = take_records(python, records);
+	merge.is_cut = take_chain(python, record);
 	python->native.len = 0;
 	for (size_t i = frames->in_kernel; i < frames->len; i++)
 		vec_push(&python->native, frames->at[i]);

@@ -35,6 +35,18 @@ struct python_layout *python_layout_of(const struct space *space)
 	return python ? &python->layout : NULL;
 }
 
+void python_learn_code(struct space *space, struct str record)
+{
+	struct python *python;
+
+	runtimes_search(space);
+	python = runtime_state(space, &python_runtime);
+	if (!python)
+		return;
+	python_trim_functions(python);
+	python_learn_function(python, record);
+}
+
 bool python_frames_were_missed(const struct space *space)
 {
 	const struct python *python = runtime_state(space, &python_runtime);

@@ -12,7 +12,7 @@
 
 extern const struct bpf_image frames_bpf;
 
-/* The records of one CPU, in order of time. */
+/* Records in order of time. */
 struct backlog {
 	struct buf records;
 	size_t taken;
@@ -21,6 +21,8 @@ struct backlog {
 struct frame_probe {
 	struct probe *probe;
 	VEC(struct backlog) backlogs; /* by CPU */
+	/* A code object is sent only once, and perhaps at a switch that gives no sample. */
+	struct backlog codes;
 	uint32_t serial;
 };
 
@@ -30,6 +32,10 @@ static void add_record(struct str record, void *context)
 	struct capture_head head;
 
 	memcpy(&head, record.ptr, sizeof(head));
+	if (head.kind == PYTHON_CODE) {
+		buf_add(&probe->codes.records, record);
+		return;
+	}
 	while (probe->backlogs.len <= head.cpu)
 		vec_push(&probe->backlogs, (struct backlog){ 0 });
 	buf_add(&probe->backlogs.at[head.cpu].records, record);
@@ -60,6 +66,7 @@ void frame_probe_free(struct frame_probe *probe)
 	vec_foreach(backlog, &probe->backlogs)
 		buf_free(&backlog->records);
 	vec_free(&probe->backlogs);
+	buf_free(&probe->codes.records);
 	free(probe);
 }
 
@@ -120,34 +127,50 @@ struct str frame_probe_take(struct frame_probe *probe, const struct record *samp
 		return found;
 	backlog = &probe->backlogs.at[sample->cpu];
 	drop_before(backlog, time - TOLERANCE_NS);
-	for (size_t start = backlog->taken, at = start;
-	     head_at(backlog, at, &head) && head.time <= time + nearest;) {
+	for (size_t at = backlog->taken; head_at(backlog, at, &head) && head.time <= time + nearest;
+	     at += head.size) {
 		int64_t distance = llabs((int64_t)(head.time - time));
 
-		at += head.size;
-		/* Any other kind ends the records of a sample. */
-		if (head.kind == PYTHON_CODE)
-			continue;
 		if ((pid_t)head.tid == sample->tid && distance <= nearest) {
-			found = (struct str){ backlog->records.data + start, at - start };
-			backlog->taken = at;
+			found = (struct str){ backlog->records.data + at, head.size };
+			backlog->taken = at + head.size;
 			nearest = distance;
 		}
-		start = at;
 	}
 	return found;
+}
+
+struct str frame_probe_next_code(struct frame_probe *probe, uint64_t time, pid_t *pid)
+{
+	struct backlog *codes = &probe->codes;
+	struct python_code code;
+	const char *start;
+
+	if (!head_at(codes, codes->taken, &code.head) || code.head.time > time + TOLERANCE_NS)
+		return STR("");
+	start = codes->records.data + codes->taken;
+	memcpy(&code, start, sizeof(code));
+	codes->taken += code.head.size;
+	*pid = (pid_t)code.pid;
+	return (struct str){ start, code.head.size };
+}
+
+static void forget_taken(struct backlog *backlog)
+{
+	struct buf *records = &backlog->records;
+
+	if (backlog->taken)
+		memmove(records->data, records->data + backlog->taken,
+			records->len -= backlog->taken);
+	backlog->taken = 0;
 }
 
 void frame_probe_expire(struct frame_probe *probe, uint64_t horizon)
 {
 	probe_drain(probe->probe);
 	vec_foreach(backlog, &probe->backlogs) {
-		struct buf *records = &backlog->records;
-
 		drop_before(backlog, horizon - TOLERANCE_NS);
-		if (backlog->taken)
-			memmove(records->data, records->data + backlog->taken,
-				records->len -= backlog->taken);
-		backlog->taken = 0;
+		forget_taken(backlog);
 	}
+	forget_taken(&probe->codes);
 }

@@ -17,6 +17,11 @@ void frame_probe_add_python(struct frame_probe *probe, pid_t pid, struct python_
 void frame_probe_add_call_to_c(struct frame_probe *probe, pid_t tid, uint64_t sp);
 /* What the program captured at @sample, or nothing. It is valid until the next call. */
 struct str frame_probe_take(struct frame_probe *probe, const struct record *sample);
+/*
+ * The next of Python's code objects that a sample at @time may need, or nothing. Sets @pid to its
+ * process. It stays valid for as long as the result of frame_probe_take() does.
+ */
+struct str frame_probe_next_code(struct frame_probe *probe, uint64_t time, pid_t *pid);
 /* Drops what was captured for samples before @horizon, which have all been delivered. */
 void frame_probe_expire(struct frame_probe *probe, uint64_t horizon);
 /* Also reads a thread's frames each time that it leaves the CPU. */

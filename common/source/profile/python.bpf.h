@@ -127,6 +127,7 @@ __noinline int send_code(void)
 		return HAS_FAILED;
 	texts = work->reader.texts;
 	description->code.head = chain->head;
+	description->code.pid = current_pid();
 	if (!python_describe_code(&work->reader, &description->code))
 		return IS_DONE;
 	name = texts[PYTHON_NAME].size;

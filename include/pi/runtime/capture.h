@@ -1,6 +1,6 @@
 /*
- * What is captured of a thread at one instant, besides its stack: a run of records. The BPF program
- * includes this too.
+ * What is captured of a thread at one instant, besides its stack. The BPF program includes this
+ * too.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ struct capture_head {
 };
 
 enum capture_kind {
-	PYTHON_CODE,	  /* a struct python_code */
+	PYTHON_CODE,	  /* a struct python_code, which any later sample may need */
 	PYTHON_CHAIN,	  /* a struct python_entry for each frame, newest first */
 	PYTHON_CUT_CHAIN, /* a PYTHON_CHAIN that had no room for its oldest frames */
 	GO_STACK,	  /* an address, a goroutine's saved sp, and its stack from that address */

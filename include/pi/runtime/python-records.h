@@ -50,5 +50,5 @@ struct python_code {
 	__u32 first_line;
 	__u32 size[PYTHON_TEXTS];  /* in bytes */
 	__u32 width[PYTHON_TEXTS]; /* bytes for each character */
-	__u32 padding;
+	__u32 pid;		   /* only from BPF */
 };

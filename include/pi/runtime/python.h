@@ -8,6 +8,8 @@ extern const struct runtime python_runtime;
 
 /* The layout of the CPython that has been found in @space, or NULL if there is no known one. */
 struct python_layout *python_layout_of(const struct space *space);
+/* Tells the CPython in @space, if any, of the code object that BPF has sent as @record. */
+void python_learn_code(struct space *space, struct str record);
 /* Whether the last walk in @space met the interpreter at work, but has none of its frames. */
 bool python_frames_were_missed(const struct space *space);
 
