@@ -237,12 +237,6 @@ struct holding load_word(struct analysis *analysis, const struct state *state, u
 	struct pointee local;
 	uint64_t target;
 
-	/*
-	 * Such a load cannot complete. It is met while a list is known only as it starts out,
-	 * empty, and a null is the one result that does not erase the type which is learnt later.
-	 */
-	if (holding_is_null(address))
-		return holding_of(HOLDS_NUMBER, 0, 0);
 	if (holding_is_exact(address, HOLDS_STATIC) &&
 	    pointers_is_fixed(typing->pointers, address->first) &&
 	    (target = pointers_at(typing->pointers, address->first)))

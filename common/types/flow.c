@@ -28,6 +28,11 @@ struct flow {
 	struct state *state;
 	uint32_t unknowns; /* the last that was given out */
 	uint64_t work;
+	/*
+	 * At first a list may be known only as it starts out, empty. A load through that null then
+	 * gives a null, the one result that does not erase the type which is learnt later.
+	 */
+	bool is_hopeful, has_hoped;
 };
 
 static void set_register(struct flow *flow, uint8_t reg, struct holding holding)
@@ -106,6 +111,10 @@ static struct holding compute(struct flow *flow, uint32_t at, const struct effec
 		return result;
 	}
 	result = evaluate(flow->analysis, flow->state, &effect->sum);
+	if (effect->kind == EFFECT_LOAD && flow->is_hopeful && holding_is_null(&result)) {
+		flow->has_hoped = true;
+		return holding_of(HOLDS_NUMBER, 0, 0);
+	}
 	if (effect->kind == EFFECT_LOAD)
 		return effect->width == flow->arch->word_size
 			       ? load_word(flow->analysis, flow->state, at, &result)
@@ -279,29 +288,43 @@ static void refresh_block(struct flow *flow, uint32_t index)
 		flow->results[*successor].is_stale = true;
 }
 
-bool flow_run(struct analysis *analysis, struct touch *touches)
+/* Runs every block, and then those whose inputs have changed. Fails if that is too much work. */
+static bool settle(struct flow *flow)
 {
-	struct flow flow = { analysis,
-			     analysis->arch,
-			     mem_zarray(analysis->blocks.len, sizeof(*flow.results)),
-			     state_new(analysis->arch),
-			     0,
-			     0 };
+	const struct analysis *analysis = flow->analysis;
 	uint64_t work_max =
 		WORK_FOR_FREE + WORK_PER_INSTRUCTION * (analysis->code.len + analysis->seeds.len);
 	bool is_settled = false;
 
-	for (size_t at = 0; at < analysis->code.len; at++)
-		touches[at] = (struct touch){ .why = "unreachable code" };
-	while (!is_settled && flow.work < work_max) {
+	vec_foreach(index, &analysis->order)
+		flow->results[*index].is_stale = true;
+	while (!is_settled && flow->work < work_max) {
 		is_settled = true;
 		vec_foreach(index, &analysis->order) {
-			if (flow.results[*index].state && !flow.results[*index].is_stale)
+			if (!flow->results[*index].is_stale)
 				continue;
-			refresh_block(&flow, *index);
+			refresh_block(flow, *index);
 			is_settled = false;
 		}
 	}
+	return is_settled;
+}
+
+bool flow_run(struct analysis *analysis, struct touch *touches)
+{
+	struct flow flow = { .analysis = analysis,
+			     .arch = analysis->arch,
+			     .results = mem_zarray(analysis->blocks.len, sizeof(*flow.results)),
+			     .state = state_new(analysis->arch),
+			     .is_hopeful = true };
+	bool is_settled = settle(&flow);
+
+	/* A null that is left may be a slot that was changed unseen, so no hope is kept. */
+	flow.is_hopeful = false;
+	if (is_settled && flow.has_hoped)
+		is_settled = settle(&flow);
+	for (size_t at = 0; at < analysis->code.len; at++)
+		touches[at] = (struct touch){ .why = "unreachable code" };
 	for (size_t i = 0; is_settled && i < analysis->order.len; i++)
 		run_block(&flow, analysis->order.at[i], touches);
 	for (size_t i = 0; i < analysis->blocks.len; i++)

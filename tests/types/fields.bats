@@ -223,6 +223,19 @@ assert_forms() {
 	assert_equal "$(answers field walk)" 'Link.next List.first'
 }
 
+@test "a pointer that starts out null and is changed unseen gives no index of 0" {
+	cat >unseen.c <<-'END'
+		struct Table { long first, second, cells[8]; };
+		long cell(long **out, long *index, struct Table *table) {
+			long *mine = 0;
+			*(out ? out : &mine) = index;
+			return mine ? table->cells[*mine - 1] : 0;
+		}
+	END
+	gcc -O2 -g -shared -o forms unseen.c
+	assert_regex "$(answers field cell)" ' (Table\.cells\[\]|-)$'
+}
+
 @test "functions that were folded into one get no field, and aliases keep theirs" {
 	build clang -O2 -ffunction-sections -fuse-ld=lld -Wl,--icf=all
 	assert_equal "$(address_of forms weigh)" "$(address_of forms squeeze)"
