@@ -5,6 +5,8 @@
 
 /* How perf pads its fields. A number's width includes the blanks that part it from the last. */
 enum { NAME_WIDTH = 16, PERIOD_WIDTH = 11, ADDRESS_WIDTH = 18 };
+/* No more than this comes before the time. */
+enum { THREAD_WIDTH_MAX = 256 };
 
 static bool is_number(struct str word)
 {
@@ -101,7 +103,7 @@ static bool parse_with_time(struct str line, bool has_instruction, struct script
 {
 	struct str rest = line, word;
 
-	while ((word = str_word(&rest)).len) {
+	while ((word = str_word(&rest)).len && word.ptr - line.ptr < THREAD_WIDTH_MAX) {
 		struct str thread = str_between(line.ptr, word.ptr);
 
 		if (!str_strip_suffix(&word, ":") || !str_has(word, '.') ||
@@ -126,9 +128,8 @@ static bool parse_without_time(struct str text, struct script_head *head)
 		text = before;
 		word = take_last_word(&before);
 	}
-	/* A name that ends in a number cannot be told from a period, which is far likelier. */
-	if (is_number(word) && (str_end(word) - str_end(before) >= PERIOD_WIDTH ||
-				(head->event.len && parse_thread(before, head)))) {
+	/* Only its padding tells a period from an id. */
+	if (is_number(word) && str_end(word) - str_end(before) >= PERIOD_WIDTH) {
 		head->period = word;
 		text = before;
 	}
@@ -153,23 +154,39 @@ static struct str aligned_instruction(struct str line)
 	}
 }
 
+/* Here the name has its own columns, so a number at its end is not taken for an id. */
+static bool parse_aligned(struct str line, struct script_head *head)
+{
+	struct str instruction = aligned_instruction(line), fields;
+
+	if (!instruction.len)
+		return false;
+	fields = str_skip(line, NAME_WIDTH);
+	if (!parse_with_time(fields, true, head)) {
+		head->rest = str_trim(instruction);
+		/* A name and one number could be a row of any table. */
+		if (str_has(line, '\t') ||
+		    !parse_without_time(str_between(fields.ptr, instruction.ptr), head) ||
+		    !(head->tid.len || head->event.len || str_has(head->rest, ' ')))
+			return false;
+	}
+	if (str_trim(head->comm).len)
+		return false;
+	head->comm = str_trim(str_between(line.ptr, fields.ptr));
+	head->is_evident = true;
+	return true;
+}
+
 bool script_head_parse(struct str line, struct script_head *head)
 {
-	struct str instruction = aligned_instruction(line);
-
-	if (parse_with_time(line, instruction.len, head)) {
-		head->is_evident =
-			head->event.len || instruction.len || script_head_is_record(head);
+	if (parse_aligned(line, head))
+		return true;
+	if (parse_with_time(line, false, head)) {
+		head->is_evident = head->event.len || script_head_is_record(head);
 		return true;
 	}
-	if (!line.len || str_has(line, '\t'))
-		return false;
-	if (!instruction.len)
-		return line.ptr[0] != ' ' && parse_without_time(line, head) &&
-		       has_enough(head, false);
-	head->rest = str_trim(instruction);
-	head->is_evident = true;
-	return parse_without_time(str_between(line.ptr, instruction.ptr), head);
+	return line.len && line.ptr[0] != ' ' && !str_has(line, '\t') &&
+	       parse_without_time(line, head) && has_enough(head, false);
 }
 
 bool script_head_is_record(const struct script_head *head)

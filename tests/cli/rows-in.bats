@@ -153,10 +153,19 @@ pi-top: in all, 2 lines that could be rows were not taken for rows"
 	read_as period '5|pool worker|cycles|work|14' --sum period < <(flat '    5          7 cycles: ')
 	read_as period '5|pool worker|-|work|14' --sum period < <(flat '    5 1.500000:          7 ')
 	read_as period '5|pool worker|-|work|14' --sum period < <(flat '    4/5              7 ')
+	read_as count '-|Worker 3|-|work|1' < <(printf '%16s  %16x work\n' 'Worker 3' 0x401234)
+	read_as count '24596|Worker 3|cycles|work|1' < <(printf '%16s 24596 cycles:  %16x work\n' 'Worker 3' 0x401234)
+	read_as count '24596|Worker 3|cycles|work|1' < <(rows 'Worker 3 24596 cycles: ' '|10 work')
 	read_as count '5|sh|cycles|[sh]|1' <<<'sh 5 1.5: cycles: 401234 [unknown] (/bin/sh) ilen: 1 insn: c3'
 	read_as period '-|sh|cycles|work|7' --sum period < <(rows 'sh 1.500000:          7 cycles: ' '|10 work')
 	read_as period '-|sh|cycles|work|7' --sum period < <(rows 'sh          7 cycles: ' '|10 work')
 	read_as period '5|sh|-|work|7' --sum period < <(rows 'sh     5          7 ' '|10 work')
+}
+
+@test "perf script: a padded line of ps is no sample" {
+	printf '%7s %-8s %-15s %5s\n' PID USER COMMAND RSS 812 www-data sh 1500 >table
+	run -2 pi-top stack <table
+	assert_output --partial "no column 'stack'"
 }
 
 # bats test_tags=extra
