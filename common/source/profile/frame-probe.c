@@ -140,19 +140,23 @@ struct str frame_probe_take(struct frame_probe *probe, const struct record *samp
 	return found;
 }
 
-struct str frame_probe_next_code(struct frame_probe *probe, uint64_t time, pid_t *pid)
+void frame_probe_give_codes(struct frame_probe *probe, const struct tracker *tracker, uint64_t time)
 {
 	struct backlog *codes = &probe->codes;
 	struct python_code code;
-	const char *start;
 
-	if (!head_at(codes, codes->taken, &code.head) || code.head.time > time + TOLERANCE_NS)
-		return STR("");
-	start = codes->records.data + codes->taken;
-	memcpy(&code, start, sizeof(code));
-	codes->taken += code.head.size;
-	*pid = (pid_t)code.pid;
-	return (struct str){ start, code.head.size };
+	for (; head_at(codes, codes->taken, &code.head) && code.head.time <= time + TOLERANCE_NS;
+	     codes->taken += code.head.size) {
+		struct str record = { codes->records.data + codes->taken, code.head.size };
+		struct tracked *process;
+
+		memcpy(&code, record.ptr, sizeof(code));
+		process = tracker_find(tracker, (pid_t)code.pid);
+		if (process)
+			python_learn_code(&process->space, record);
+		else if (code.head.time > time)
+			return; /* its fork may be yet to come */
+	}
 }
 
 static void forget_taken(struct backlog *backlog)

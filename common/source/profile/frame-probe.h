@@ -3,6 +3,7 @@
 
 #include <pi/base/refusal.h>
 #include <pi/runtime/python.h>
+#include <pi/space/tracker.h>
 
 struct frame_probe;
 
@@ -17,11 +18,9 @@ void frame_probe_add_python(struct frame_probe *probe, pid_t pid, struct python_
 void frame_probe_add_call_to_c(struct frame_probe *probe, pid_t tid, uint64_t sp);
 /* What the program captured at @sample, or nothing. It is valid until the next call. */
 struct str frame_probe_take(struct frame_probe *probe, const struct record *sample);
-/*
- * The next of Python's code objects that a sample at @time may need, or nothing. Sets @pid to its
- * process. It stays valid for as long as the result of frame_probe_take() does.
- */
-struct str frame_probe_next_code(struct frame_probe *probe, uint64_t time, pid_t *pid);
+/* Gives each process of @tracker the Python code objects that a sample at @time may need. */
+void frame_probe_give_codes(struct frame_probe *probe, const struct tracker *tracker,
+			    uint64_t time);
 /* Drops what was captured for samples before @horizon, which have all been delivered. */
 void frame_probe_expire(struct frame_probe *probe, uint64_t horizon);
 /* Also reads a thread's frames each time that it leaves the CPU. */

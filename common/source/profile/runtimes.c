@@ -94,20 +94,6 @@ static void follow_call_to_c(struct sampled_runtimes *runtimes, const struct spa
 		frame_probe_add_call_to_c(runtimes->probe, tid, sp);
 }
 
-/* Gives each process the code objects that were sent for it up to @time. */
-static void learn_codes(struct sampled_runtimes *runtimes, uint64_t time)
-{
-	struct str record;
-	pid_t pid;
-
-	while ((record = frame_probe_next_code(runtimes->probe, time, &pid)).len) {
-		struct tracked *process = tracker_find(runtimes->session->tracker, pid);
-
-		if (process)
-			python_learn_code(&process->space, record);
-	}
-}
-
 void sampled_runtimes_unwind(struct sampled_runtimes *runtimes, struct backtrace *frames,
 			     const struct record *sample, struct tracked *process)
 {
@@ -120,7 +106,7 @@ void sampled_runtimes_unwind(struct sampled_runtimes *runtimes, struct backtrace
 
 	if (runtimes->probe) {
 		thread.captured = frame_probe_take(runtimes->probe, sample);
-		learn_codes(runtimes, sample->time);
+		frame_probe_give_codes(runtimes->probe, subject.tracker, sample->time);
 	}
 	unwind_sample(frames, &subject, sample, options->method, options->depth);
 	if (runtimes_are_urgent(&process->space))
@@ -166,7 +152,7 @@ void sampled_runtimes_step(struct sampled_runtimes *runtimes)
 		load_probe(runtimes);
 	if (runtimes->probe) {
 		frame_probe_expire(runtimes->probe, horizon);
-		learn_codes(runtimes, horizon);
+		frame_probe_give_codes(runtimes->probe, runtimes->session->tracker, horizon);
 	} else if (runtimes->python_samples && !holds_threads(runtimes) &&
 		   !runtimes->has_reported_refusal) {
 		diag_hint("Python's frames are left out: %s. --runtime stop gives them, by holding "
