@@ -334,7 +334,7 @@ const char *catalogue_alias(struct debug *debug, const struct die *die);
 bool catalogue_variable(struct debug *debug, uint64_t address, struct die *die, uint64_t *start);
 /* Reads the definition of the struct, class or union that has the whole @name. */
 bool catalogue_find(struct debug *debug, struct str name, struct die *die);
-/* Reads the type of Go's whose descriptor is at @offset among them all. */
+/* Reads the Go type whose descriptor is at @offset among them all. */
 bool catalogue_go_type(struct debug *debug, uint64_t offset, struct die *die);
 void catalogue_free(struct catalogue *catalogue);
 

@@ -93,7 +93,7 @@ static void drop_repeats(struct lock_list *list)
 /*
  * Each read() gives at most a page, and goes on by position in a list that may have changed. So a
  * lock that is taken meanwhile repeats a line, and one that is released hides a line of a long
- * list.
+ * list. A long list is therefore read twice, and has each lock that either reading saw.
  */
 const struct lock_list *locks_listed(struct locks *locks)
 {

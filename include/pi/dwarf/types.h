@@ -101,5 +101,5 @@ bool debug_variable(struct debug *debug, uint64_t address, struct variable *vari
 struct type *debug_type_named(struct debug *debug, struct str name);
 /* Like debug_type_named(), in the debug information that @known is from. */
 struct type *type_named_beside(const struct type *known, struct str name);
-/* The type of Go's whose descriptor lies at @offset from the symbol runtime.types, or NULL. */
+/* The Go type whose descriptor lies at @offset from the symbol runtime.types, or NULL. */
 struct type *debug_go_type(struct debug *debug, uint64_t offset);
