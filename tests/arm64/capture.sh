@@ -22,7 +22,8 @@ if "$build/tests/perf-allowed"; then
 	pi-ibs -q --source timer --keep captured/objects -O captured/ibs.rows -- ./patterns gather 1000 >/dev/null
 	pi-sym -q --fields --asm -o sym,data_sym,field,insn -w sym=gather <captured/ibs.rows >captured/ibs.named
 	pi-ibs -q --source timer --keep captured/objects -O captured/heap.rows -- ./linked-list 1000
-	HOME=$work perf record -q --no-bpf-event --user-callchains -e cpu-clock:u -F 499 -m 8M \
+	# By default perf caches only the objects that samples fell in, and not those of their callers.
+	HOME=$work perf record -q --no-bpf-event --buildid-all --user-callchains -e cpu-clock:u -F 499 -m 8M \
 		--call-graph dwarf,8192 -o captured/perf.data -- \
 		sh -c './stacks qsort 1000; ./stacks signal 600; ./stacks vdso 1000'
 	HOME=$work pi-read -q captured/perf.data >captured/perf.rows
