@@ -44,7 +44,8 @@ assert_whole_rows() {
 	require_perf
 	pi-prof -q --depth 3 -O rows -- "$FIXTURES/stacks" qsort 200 2>/dev/null
 	# The loader's first stacks are shallow, and a counter of cycles starts with a burst of samples.
-	assert_share 95 'F["stack"] ~ /^\[truncated\];[^;]*;[^;]*;[^;]*$/' 'F["loc"] !~ /\/ld-linux/' rows
+	assert_share 95 'F["stack"] ~ /^\[truncated\];[^;]*;[^;]*;[^;]*$/' \
+		'F["event"] !~ /^cycles/ || F["loc"] !~ /\/ld-linux/' rows
 	build program
 	perl -e 'print "stack\n$ARGV[0]", ";+$ARGV[1]" x 499999, "\n"' "$(location_of program work)" \
 		"$(address_of program work)" >deep

@@ -17,6 +17,7 @@ WHOLE='F["stack"] !~ /^\[truncated\]/'
 # The samples that should be whole. Those in the exec have no user frames. They are many in an
 # emulator, and with a counter of cycles, whose period starts at 1.
 JUDGED='F["stack"] !~ /^\[truncated\];\[kernel\]/'
+((SLOWNESS != 1)) || JUDGED+=' || F["event"] !~ /^cycles/'
 
 @test "the default columns, and a quiet run" {
 	profile -e cpu-clock:u -- "$FIXTURES/stacks" split 50

@@ -67,17 +67,28 @@ assert_mix() {
 	fi
 }
 
-# Other tests' threads could preempt these so often that glances rightly take over.
-# bats test_tags=alone
-@test "without BPF, a sample at each switch gives the whole stack, and a stall is no storm" {
-	require_root
-	without_bpf pi-prof --wall --ring-size 32M -O rows -- \
-		sh -c '"$0" mix 800 & sleep 0.3; kill -STOP $PPID; sleep 0.15; kill -CONT $PPID; wait' \
-		"$FIXTURES/waiting" >clocks
+assert_stacks_at_switches() {
 	pi-sym <rows >named
 	assert_accounts
 	assert_time_share 60 'F["stack"] ~ /;run_worker;compute;.*schedule$/' 'F["comm"] == "computes" && F["event"] == "runqueue"'
 	assert_time_share 99 'F["stack"] ~ /;run_worker;.*nanosleep;.*schedule$/' 'F["comm"] == "sleeps" && F["event"] == "off-cpu"'
+}
+
+# Other tests' threads could preempt these so often that glances rightly take over.
+# bats test_tags=alone
+@test "without BPF, a sample at each switch gives the whole stack" {
+	require_root
+	without_bpf pi-prof --wall -O rows -- "$FIXTURES/waiting" mix 800 >clocks
+	assert_stacks_at_switches
+}
+
+# bats test_tags=alone
+@test "without BPF, a stall of our own is not taken for a storm" {
+	require_root
+	without_bpf pi-prof --wall --ring-size 32M -O rows -- \
+		sh -c '"$0" mix 800 & sleep 0.3; kill -STOP $PPID; sleep 0.15; kill -CONT $PPID; wait' \
+		"$FIXTURES/waiting" >clocks
+	assert_stacks_at_switches
 }
 
 @test "without BPF, glances take over in a storm" {
